@@ -50,7 +50,7 @@ def drain_from_afar(contender, stage):
     return {"rate": drain_rate(stage), "proxy_cpu": proxy_cpu(), "round_trip": round_trip * 1000}
 
 
-def pick_up(contender, stage, warm_up=10, samples=60):
+def pick_up(contender, stage, warm_up=20, samples=180):
     """From just before the enqueue call to the job's first line."""
     contender.start(stage)
     contender.produce(stage, "singly", 1)
