@@ -1,0 +1,3 @@
+from resqd.cli import main
+
+main()

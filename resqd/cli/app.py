@@ -1,0 +1,34 @@
+"""The group of commands, and what they have in common.
+
+Commands import what is slow (redis, structlog, rich) inside their functions, and so pay only for their own.
+"""
+
+from typing import Any
+
+import click
+
+from resqd.cli import check, daemon, demo, enqueue
+from resqd.cli.common import printable
+from resqd.errors import ConfigError, Error
+from resqd.version import VERSION
+
+EX_CONFIG = 78
+
+
+class App(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Error as error:
+            click.echo(f"resqd: {printable(str(error), keep_lines=True)}", err=True)
+            ctx.exit(EX_CONFIG if isinstance(error, ConfigError) else 1)
+
+
+@click.group(cls=App, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(VERSION, message="resqd %(version)s")
+def app() -> None:
+    """Run Resque-format jobs from Redis, in Python."""
+
+
+for command in (daemon.run, daemon.reload, daemon.stop, check.check, enqueue.enqueue, demo.demo):
+    app.add_command(command)

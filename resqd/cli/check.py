@@ -1,0 +1,92 @@
+"""`resqd check`."""
+
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import click
+
+from resqd import config
+from resqd.cli.common import config_option, printable
+from resqd.config import Config
+from resqd.errors import ConfigError
+from resqd.queues import DEFAULT_QUEUE, QueueSelector
+from resqd.ticks import next_tick
+from resqd.units import format_duration
+
+
+@click.command()
+@config_option
+def check(file: Path | None) -> None:
+    """Validate the config, import the jobs and list them, and try Redis.
+
+    Exits with 78 if the config or the job code is bad, and with 1 if Redis cannot be used.
+    """
+    from resqd.supervisor.inspection import jobs_of
+
+    if file is None:
+        raise ConfigError(f"{config.DEFAULT_FILE} does not exist; name a file with --config")
+    loaded = config.load(file)
+    if loaded.web and loaded.web.password_file:
+        config.read_secret(loaded.web.password_file)
+    _say(f"Config {file} is valid.")
+    jobs: dict[str, dict[str, Any]] = {}
+    for name in loaded.pool:
+        found = jobs_of(loaded, name)
+        jobs |= found
+        _list_pool(loaded, name, found)
+    _list_schedules(loaded)
+    click.echo()
+    for warning in [*_config_warnings(loaded, jobs), *_redis_warnings(loaded)]:
+        click.secho(f"Warning: {printable(warning)}", fg="yellow")
+
+
+def _list_pool(loaded: Config, name: str, jobs: dict[str, dict[str, Any]]) -> None:
+    pool, width = loaded.pool[name], max(map(len, jobs))
+    threads = f" of {pool.threads} threads" if pool.threads > 1 else ""
+    _say(f"\nPool {name}: {pool.processes} processes{threads}, on {', '.join(pool.queues)}")
+    for job, found in sorted(jobs.items()):
+        _say(f"  {job:{width}}  {found['origin']}, queue {loaded.queue_for(job) or found['queue']}")
+
+
+def _list_schedules(loaded: Config) -> None:
+    for name, schedule in loaded.schedule.items():
+        when = schedule.cron or f"every {format_duration(schedule.every or 0)}"
+        _say(f"\nSchedule {name}: {schedule.job}, {when}")
+        tick, zone = time.time(), ZoneInfo(schedule.timezone) if schedule.timezone else UTC
+        for _ in range(3):
+            tick = next_tick(schedule, tick)
+            _say(f"  {datetime.fromtimestamp(tick, zone):%a %F %T %Z}")
+
+
+def _config_warnings(loaded: Config, jobs: dict[str, dict[str, Any]]) -> list[str]:
+    selectors = [QueueSelector(pool.queues, loaded.redis.priority_suffix) for pool in loaded.pool.values()]
+    homes = {loaded.queue_for(name) or job["queue"] for name, job in jobs.items()} - {DEFAULT_QUEUE}
+    unserved = [
+        name
+        for name in sorted({*homes, *loaded.queue})
+        if not any(name in one.select([name]) for one in selectors)
+    ]
+    named = {*loaded.job, *(schedule.job for schedule in loaded.schedule.values())}
+    return [
+        *(f"no pool here serves the queue {name}" for name in unserved),
+        *(
+            f"the config names the job {name}, which is not loaded here"
+            for name in sorted(named - jobs.keys())
+        ),
+    ]
+
+
+def _redis_warnings(loaded: Config) -> list[str]:
+    from resqd.store import Server, diagnosis
+
+    server = Server(loaded.redis)
+    version, warnings = diagnosis.examine(server, [pool.queues for pool in loaded.pool.values()])
+    _say(f"{server.name} works (version {version}).")
+    return warnings
+
+
+def _say(line: str) -> None:
+    click.echo(printable(line, keep_lines=True))

@@ -1,0 +1,102 @@
+"""`resqd enqueue`."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from resqd import config, control, units
+from resqd.cli.common import config_option, printable
+from resqd.errors import ConfigError, Error
+from resqd.outgoing import Delivery, Options
+from resqd.queues import DEFAULT_QUEUE
+
+
+def _moment(text: str) -> datetime | float:
+    try:
+        return (
+            float(text)
+            if text.replace(".", "", 1).isdigit() and len(text) > 8
+            else datetime.fromisoformat(text)
+        )
+    except ValueError:
+        raise ValueError('expected a time with its zone, such as "2027-03-01T09:00+01:00"') from None
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@config_option
+@click.argument("name")
+@click.argument("args", nargs=-1, metavar="[ARG]...")
+@click.option("--queue", metavar="NAME", help="Default: the job's own queue.")
+@click.option("--priority", type=int, metavar="N", help="Highest first; negative ones run after plain jobs.")
+@click.option(
+    "--in", "delay", type=units.duration, metavar="DURATION", help='Run it after this long, such as "10m".'
+)
+@click.option("--at", type=_moment, metavar="TIME", help="Run it at this time, in ISO 8601 with a zone.")
+@click.option(
+    "--unique", is_flag=True, help="Do nothing if a unique job with these arguments is already there."
+)
+def enqueue(file: Path | None, name: str, args: tuple[str, ...], **given: object) -> None:
+    """Enqueue a job. Each ARG is read as JSON, or else as text.
+
+    \b
+    Examples:
+      resqd enqueue Reports::Monthly 42 2026-12
+      resqd enqueue mail.send '{"to": "ops@example.com"}' --priority 10 --in 5m
+    """
+    from resqd.client import Client
+    from resqd.store import Server
+
+    loaded = config.load(file)
+    options: Options = {key: value for key, value in given.items() if value is not None}  # type: ignore[assignment]
+    if "queue" not in options:
+        options["queue"] = queue_for(file, loaded, name)
+    try:
+        added = Client.from_server(Server(loaded.redis)).send(
+            name, [[_argument(arg) for arg in args]], Delivery.of(options)
+        )
+    except (TypeError, ValueError) as error:
+        raise click.UsageError(printable(str(error))) from None
+    click.echo(printable(f"Enqueued {name} on {options['queue']}." if added else f"{name} is already there."))
+
+
+def queue_for(file: Path | None, loaded: config.Config, job: str) -> str:
+    """The job's code may name its queue. The daemon knows; without one, load the code."""
+    if queue := loaded.queue_for(job):
+        return queue
+    try:
+        if queue := control.ask(file, "queue_for", timeout=2, job=job).get("queue"):
+            return str(queue)
+    except Error:
+        pass
+    from resqd.supervisor.inspection import jobs_of
+
+    for pool in loaded.pool:
+        try:
+            if (loaded.code(pool).path or loaded.code(pool).modules) and (
+                found := jobs_of(loaded, pool).get(job)
+            ):
+                return str(found["queue"])
+        except ConfigError as error:
+            raise ConfigError(
+                f"cannot tell which queue {job} uses, so name one with --queue: {error}"
+            ) from None
+    return DEFAULT_QUEUE
+
+
+def _argument(text: str) -> object:
+    def refuse(_constant: str) -> NoReturn:
+        raise ValueError
+
+    try:
+        return json.loads(text, parse_constant=refuse)
+    except (ValueError, RecursionError):
+        if text.startswith(
+            "--"
+        ):  # Only so that negative numbers pass does click let unknown options through.
+            raise click.UsageError(
+                f"no such option: {text} (as an argument, write it as JSON: '\"{text}\"')"
+            ) from None
+        return text

@@ -1,0 +1,349 @@
+"""Every setting, declared once: its parser, its default, and its entry in the reference."""
+
+import os
+from dataclasses import MISSING, dataclass, field, fields
+from pathlib import Path
+from typing import Any, NamedTuple, Self, TypeVar
+
+from resqd import units
+from resqd.config import values
+from resqd.queues import QueueSelector
+
+T = TypeVar("T")
+
+
+class Setting(NamedTuple):
+    parse: values.Parser[Any]
+    doc: str
+    default: object  # As it would be typed; None if there is none.
+    example: object
+    secret: bool  # Errors must not repeat the value.
+
+
+def setting(
+    parse: values.Parser[T], doc: str, default: object = None, example: object = None, secret: bool = False
+) -> T:
+    return field(
+        default_factory=lambda: None if default is None else parse(default),  # type: ignore[return-value]
+        metadata={"setting": Setting(parse, doc, default, example, secret)},
+    )
+
+
+def required(parse: values.Parser[T], doc: str, example: object) -> T:
+    return field(metadata={"setting": Setting(parse, doc, None, example, False)})  # type: ignore[no-any-return]
+
+
+def section(kind: type[T], optional: bool = False) -> T:
+    default: Any = (lambda: None) if optional else kind
+    return field(default_factory=default, metadata={"section": kind})  # type: ignore[no-any-return]
+
+
+def sections(kind: type[T]) -> dict[str, T]:
+    return field(default_factory=dict, metadata={"sections": kind})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section:
+    given: frozenset[str] = field(default=frozenset(), compare=False)  # The keys that were written out.
+
+    @classmethod
+    def layered(cls, *layers: "Section") -> Self:
+        """This kind's keys, each from the last layer that gives it."""
+        keys = {item.name for item in fields(cls)}
+        return cls(**{key: getattr(layer, key) for layer in layers for key in layer.given & keys})
+
+    @classmethod
+    def required_keys(cls) -> list[str]:
+        return [item.name for item in fields(cls) if item.metadata and item.default_factory is MISSING]
+
+    def problem(self) -> str | None:
+        """What is wrong with these keys taken together, if anything."""
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Credentials(Section):
+    username: str | None = setting(values.text, "The ACL user.", example="resqd")
+    password_file: Path | None = setting(
+        values.path,
+        "A file that holds the password. Read on each connect.",
+        example="/etc/resqd/redis-password",
+    )
+    ca_file: Path | None = setting(
+        values.path, "The CA to trust for TLS, beside the system's.", example="/etc/resqd/ca.pem"
+    )
+    cert_file: Path | None = setting(
+        values.path, "The TLS client certificate.", example="/etc/resqd/cert.pem"
+    )
+    key_file: Path | None = setting(
+        values.path, "The client certificate's key.", example="/etc/resqd/key.pem"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sentinel(Credentials):
+    """Find the primary through Sentinel. `url` then gives only the scheme, credentials and database."""
+
+    addresses: tuple[tuple[str, int], ...] = required(
+        values.many(values.address), "The Sentinels.", ["10.0.0.1:26379", "10.0.0.2:26379"]
+    )
+    master: str = required(values.text, "The name under which they monitor the primary.", "mymaster")
+    tls: bool = setting(values.boolean, "Reach the Sentinels over TLS. A TLS file here implies it.", False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Redis(Credentials):
+    """The server that holds the queues. Changing this section takes a restart."""
+
+    url: str = setting(
+        values.redis_url,
+        "Also `rediss://` and `unix://`. `RESQD_REDIS_URL` overrides it.",
+        "redis://127.0.0.1:6379/0",
+        secret=True,
+    )
+    namespace: str = setting(
+        values.text, "The prefix of every key, as in `Resque.redis.namespace`.", "resque"
+    )
+    priority_suffix: str = setting(
+        values.text, "What resque-prioritize appends to the name of a priority queue.", "_prioritized"
+    )
+    sentinel: Sentinel | None = section(Sentinel, optional=True)
+
+    def problem(self) -> str | None:
+        if (self.ca_file or self.cert_file or self.key_file) and not self.url.startswith("rediss://"):
+            return "TLS files are set, so url must start with rediss://"
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Code(Section):
+    """Where job code lives and how it is loaded."""
+
+    path: tuple[Path, ...] = setting(values.many(values.path), "The module search path.", [], ["/srv/app"])
+    modules: tuple[str, ...] | None = setting(
+        values.many(values.module_name),
+        "The modules to import. Left out: the files directly inside `path` whose source defines a job.",
+        example=["myapp.jobs"],
+    )
+    setup: str | None = setting(
+        values.callable_name, "Called before the modules are imported.", example="django:setup"
+    )
+    virtualenv: Path | None = setting(
+        values.path,
+        "Jobs run on this environment's Python (3.11 or later) and see its packages.",
+        example="/srv/app/.venv",
+    )
+    environment: dict[str, str] = setting(
+        values.environment,
+        "Environment variables for jobs.",
+        {},
+        {"DJANGO_SETTINGS_MODULE": "myapp.settings"},
+        secret=True,
+    )
+    environment_file: Path | None = setting(
+        values.path,
+        "`NAME=value` lines, reread on reload. They win over `environment`.",
+        example="/etc/resqd/env",
+    )
+    preload: str = setting(
+        values.choice("auto", "true", "false"),
+        "`true` imports job code once and forks; `false` has each worker import for itself. `auto` preloads "
+        "unless importing leaves a socket, a database file or a Python thread open.",
+        "auto",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy(Section):
+    """How long a job may run, and what follows when it does not succeed."""
+
+    timeout: float = setting(values.timeout, 'How long one run may take. `"none"` switches it off.', "60s")
+    retries: int = setting(values.integer(0), "How many times a failed job is run again.", 0)
+    backoff: float | tuple[float, ...] = setting(
+        values.backoff,
+        "The delay before the first retry, which then doubles, with jitter, up to an hour. "
+        "Or a list of exact delays, whose last one repeats.",
+        "10s",
+    )
+    retry_on: tuple[str, ...] | None = setting(
+        values.many(values.text),
+        "Retry only these exceptions and their subclasses. Left out: all.",
+        example=["ConnectionError", "resqd.Timeout"],
+    )
+    on_interrupt: str = setting(
+        values.choice("requeue", "fail"),
+        "What becomes of a job cut short by a stop or by the death of its daemon: "
+        '`"requeue"`, or `"fail"` for jobs that must never run twice.',
+        "requeue",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Jobs(Policy, Code):
+    """Where job code lives, and the policy that every job starts from."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pool(Code):
+    """A group of worker processes. Without any, one pool serves the queue `default`."""
+
+    queues: tuple[str, ...] = setting(
+        values.queue_patterns,
+        "The queues to serve, in strict order. A glob stands for the other queues that match, "
+        "alphabetically; `!` excludes.",
+        ["default"],
+        ["high", "*", "low", "!slow"],
+    )
+    concurrency: int | None = setting(
+        values.integer(1, 1024), "Worker processes. Left out: one for each usable CPU.", example=4
+    )
+    threads: int = setting(values.integer(1, 1024), "Jobs at once in each process.", 1)
+    weights: dict[str, int] = setting(
+        values.table(values.integer(1)),
+        "Share jobs out by weight instead of in strict order. A queue without a weight has 1.",
+        {},
+        {"critical": 3, "default": 1},
+    )
+    max_jobs: int | None = setting(
+        values.integer(1), "Replace a process after this many jobs. 1 is Resque's fork per job.", example=1000
+    )
+    max_memory: int | None = setting(
+        units.size, "Replace a process, between jobs, once its resident size is larger.", example="512MB"
+    )
+
+    @property
+    def processes(self) -> int:
+        return self.concurrency or len(os.sched_getaffinity(0))
+
+    def problem(self) -> str | None:
+        served = QueueSelector(self.queues).select(self.weights)
+        for name in self.weights.keys() - served:
+            return f"weights names {name!r}, which is not among this pool's queues"
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Queue(Policy):
+    """One queue's policy, and limits that hold across all hosts."""
+
+    max_running: int | None = setting(values.integer(1), "The most jobs that may run at once.", example=3)
+    rate: units.Rate | None = setting(
+        units.rate, "The most jobs that may start in any span of that length.", example="100/m"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(Policy):
+    """One job's policy, by its name on the wire. It wins over the job's own code."""
+
+    handler: str | None = setting(
+        values.callable_name, "The function or class that runs jobs of this name.", example="reports:monthly"
+    )
+    queue: str | None = setting(values.text, "Where `resqd enqueue` and schedules put it.", example="reports")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule(Section):
+    """A job that is enqueued at set times, once across all hosts."""
+
+    job: str = required(values.text, "The job's name.", "Reports::Monthly")
+    args: list[Any] = setting(values.json_list, "Its arguments.", [], [42])
+    queue: str | None = setting(values.text, "Its queue. Left out: the job's own.", example="reports")
+    priority: int | None = setting(values.integer(), "Its priority.", example=10)
+    cron: str | None = setting(values.cron, "When, as five cron fields.", example="30 2 * * *")
+    every: float | None = setting(
+        values.span(0.1), "When, as an interval counted from 1970, instead of `cron`.", example="5m"
+    )
+    timezone: str | None = setting(
+        values.timezone, "The zone of `cron`. Left out: UTC.", example="Europe/Berlin"
+    )
+    overlap: bool = setting(values.boolean, "`false` skips a tick while the last run is unfinished.", True)
+
+    def problem(self) -> str | None:
+        if (self.cron is None) == (self.every is None):
+            return "give either cron or every"
+        if self.every and self.timezone:
+            return "timezone applies to cron, not to every"
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Daemon(Section):
+    """The supervisor. Changing `state_dir` or `pid_file` takes a restart."""
+
+    shutdown_grace: float | None = setting(
+        units.duration,
+        "How long a stop waits for running jobs. Left out: each may finish, up to its own timeout.",
+        example="30s",
+    )
+    start_timeout: float = setting(
+        values.span(0.1), "How long imports and start hooks may take, and stop hooks too.", "90s"
+    )
+    dead_after: float = setting(
+        values.span(1), "The silence after which another host recovers this one's jobs.", "60s"
+    )
+    poll_interval: float = setting(
+        values.span(0.01), "The safety poll. Pick-up does not normally wait for it.", "1s"
+    )
+    state_dir: Path | None = setting(
+        values.path,
+        "A private folder on a local disk. Left out: systemd's `StateDirectory`, "
+        "else a folder for this config file under `~/.local/state/resqd`.",
+        example="/var/lib/resqd",
+    )
+    pid_file: Path | None = setting(values.path, "Where to write the pid.", example="/run/resqd/resqd.pid")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Log(Section):
+    """The log, on standard output."""
+
+    level: str = setting(
+        values.choice("debug", "info", "warning", "error", "critical", warn="warning"),
+        "`debug`, `info`, `warning`, `error` or `critical`. Successes and job output are `info`.",
+        "info",
+    )
+    format: str = setting(
+        values.choice("auto", "json", "console"),
+        "`json`, `console`, or `auto`: console on a terminal.",
+        "auto",
+    )
+    args: bool = setting(values.boolean, "Log job arguments. They often hold personal data.", False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Web(Section):
+    """The dashboard and metrics. Off unless this section is present."""
+
+    listen: tuple[str, int] = setting(values.address, "The address to serve on.", "127.0.0.1:8282")
+    password_file: Path | None = setting(
+        values.path,
+        "The dashboard's password. Left out: only `/metrics` and `/healthz` are served.",
+        example="/etc/resqd/web-password",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(Section):
+    file: Path
+    table: dict[str, Any] = field(repr=False)  # As read, for handing to child processes.
+
+    redis: Redis = section(Redis)
+    jobs: Jobs = section(Jobs)
+    pool: dict[str, Pool] = sections(Pool)
+    queue: dict[str, Queue] = sections(Queue)
+    job: dict[str, Job] = sections(Job)
+    schedule: dict[str, Schedule] = sections(Schedule)
+    daemon: Daemon = section(Daemon)
+    log: Log = section(Log)
+    web: Web | None = section(Web, optional=True)
+
+    def code(self, pool: str) -> Code:
+        return Code.layered(self.jobs, self.pool[pool])
+
+    def policy(self, job: str, queue: str, in_code: Policy) -> Policy:
+        unset = Policy()
+        return Policy.layered(self.jobs, self.queue.get(queue, unset), in_code, self.job.get(job, unset))
+
+    def queue_for(self, job: str) -> str | None:
+        return self.job[job].queue if job in self.job else None

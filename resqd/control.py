@@ -1,0 +1,98 @@
+"""Where a daemon keeps its state, and how commands find it there and talk to it."""
+
+import json
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from pathlib import Path
+
+from resqd import config
+from resqd.errors import ConfigError, Error
+from resqd.ipc import Channel, Message
+
+SYSTEM_STATE = Path("/var/lib")
+
+
+class NotRunning(Error):
+    """No daemon that this user may reach runs with that config file."""
+
+
+def digest(*parts: object) -> str:
+    return sha256(json.dumps(parts, default=str).encode()).hexdigest()[:16]
+
+
+def socket_name(file: Path) -> str:
+    """It names the config file, so a command can look in several folders and never reach the wrong daemon."""
+    return f"control-{digest(file)}"
+
+
+def user_state() -> Path:
+    """The folder that holds this user's state folders, and links to those that are elsewhere."""
+    if base := os.environ.get("XDG_STATE_HOME"):
+        return Path(base, "resqd")
+    home = os.path.expanduser("~")
+    if os.access(home, os.W_OK):
+        return Path(home, ".local/state/resqd")
+    return Path(f"/var/tmp/resqd-{os.getuid()}")  # Containers often run as a user without a home.
+
+
+@contextmanager
+def short_path(path: Path) -> Iterator[str]:
+    """A socket's address may have only 107 bytes, however deep its folder is."""
+    folder = os.open(path.parent, os.O_PATH | os.O_DIRECTORY)
+    try:
+        yield f"/proc/self/fd/{folder}/{path.name}"
+    finally:
+        os.close(folder)
+
+
+def ask(file: Path | None, command: str, timeout: float | None = None, **fields: object) -> Message:
+    """Send a request to the daemon that runs with this config file, and wait for its answer."""
+    with _connect(file) as link:
+        link.settimeout(timeout)
+        channel = Channel(link)
+        channel.send(command, **fields)
+        try:
+            reply = channel.wait()
+            while command == "stop" and channel.wait():  # The stream ends when the daemon has exited.
+                pass
+        except TimeoutError:
+            raise Error(f"the daemon did not answer within {timeout:g}s") from None
+    if reply is None:
+        raise Error("the daemon exited without answering")
+    return reply
+
+
+def _connect(file: Path | None) -> socket.socket:
+    links, refused = {}, None
+    for path in _candidates(file):
+        link = socket.socket(socket.AF_UNIX)
+        try:
+            with short_path(path) as address:
+                link.connect(address)
+            links[path.resolve()] = link
+        except OSError as error:
+            link.close()
+            refused = path.parent if isinstance(error, PermissionError) else refused
+    if len(links) > 1:
+        folders = " and ".join(str(path.parent) for path in links)
+        raise Error(f"several daemons run with this configuration, in {folders}; signal one by its pid")
+    if links:
+        return links.popitem()[1]
+    if refused:
+        raise NotRunning(f"permission denied for {refused}; run this as root, or as the daemon's user")
+    raise NotRunning(f"no daemon is running with {file or 'the default configuration'}")
+
+
+def _candidates(file: Path | None) -> list[Path]:
+    name = socket_name(file or config.DEFAULT_FILE)
+    folders = [Path(folder) for folder in os.environ.get("STATE_DIRECTORY", "").split(":") if folder]
+    with suppress(ConfigError):  # A daemon must stay reachable while its file is broken.
+        folders += filter(None, [config.load(file).daemon.state_dir])
+    paths = [folder / name for folder in [*folders, *SYSTEM_STATE.glob("resqd*")]]
+    for parent in (user_state(), SYSTEM_STATE, SYSTEM_STATE / "private"):
+        with suppress(OSError):
+            paths += [folder / name for folder in parent.iterdir() if os.path.exists(folder / name)]
+    return list(dict.fromkeys(paths))

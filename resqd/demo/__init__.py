@@ -1,0 +1,1 @@
+"""`resqd demo`: the daemon, with sample jobs, on a private Redis."""

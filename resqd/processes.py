@@ -1,0 +1,63 @@
+"""Linux's process controls."""
+
+import ctypes
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+try:
+    os.environ.setdefault("SPT_NOENV", "1")  # Else the title overwrites /proc/PID/environ.
+    from setproctitle import setproctitle as set_title
+except ImportError:  # It is compiled for one Python, and a pool's virtualenv may have another.
+
+    def set_title(title: str) -> None:
+        pass
+
+
+__all__ = ["adopt_orphans", "describe_exit", "die_with", "kill_descendants", "kill_group", "set_title"]
+
+
+def adopt_orphans() -> None:
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def die_with(parent: int) -> None:
+    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:  # It died first.
+        os._exit(1)
+
+
+def kill_descendants(pid: int) -> None:
+    """Also those that have left the process group."""
+    children = []
+    with suppress(OSError):
+        for task in os.listdir(f"/proc/{pid}/task"):
+            with suppress(OSError):
+                children += Path(f"/proc/{pid}/task/{task}/children").read_bytes().split()
+    for child in map(int, children):
+        with suppress(OSError):
+            os.kill(child, signal.SIGSTOP)  # So that it forks no more, and its children stay its own.
+            kill_descendants(child)
+            os.kill(child, signal.SIGKILL)
+
+
+def kill_group(leader: int) -> None:
+    with suppress(OSError):
+        os.killpg(leader, signal.SIGKILL)
+
+
+def describe_exit(status: int) -> str:
+    if (code := os.waitstatus_to_exitcode(status)) >= 0:
+        return f"exited with status {code}"
+    name = signal.Signals(-code).name if -code in set(signal.Signals) else f"signal {-code}"
+    return f"was killed by {name}"
+
+
+def _prctl(option: int, value: int) -> None:
+    if _libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

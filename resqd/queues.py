@@ -1,0 +1,51 @@
+"""Which queues a pool's patterns stand for."""
+
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import translate
+
+DEFAULT_QUEUE = "default"
+
+
+class QueueSelector:
+    """Expands patterns such as ["high", "*", "low", "!slow"] against the queues that exist."""
+
+    def __init__(self, patterns: Sequence[str], priority_suffix: str = "") -> None:
+        self._suffix = priority_suffix
+        self._wanted = [pattern for pattern in patterns if not pattern.startswith("!")]
+        self._excluded = [_compile(pattern[1:]) for pattern in patterns if pattern.startswith("!")]
+        self._globs = {pattern: _compile(pattern) for pattern in self._wanted if re.search(r"[*?[]", pattern)}
+        self.named = frozenset(self._wanted) - self._globs.keys()
+
+    @property
+    def has_globs(self) -> bool:
+        return bool(self._globs)
+
+    def select(self, existing: Iterable[str]) -> list[str]:
+        """The queues to serve, in order. A name stands for its priority queue too."""
+        existing = sorted(existing) if self._globs else []
+        chosen: dict[str, None] = {}
+        for pattern in self._wanted:
+            if pattern in self.named:
+                chosen[pattern] = None
+                continue
+            matches = self._globs[pattern].match
+            for stored in existing:
+                name = self._base(stored)
+                # A queue that is listed by name keeps that place, even after a glob.
+                if name not in self.named and stored not in self.named:
+                    if matches(name):
+                        chosen[name] = None
+                    elif matches(stored):
+                        chosen[stored] = None
+        return [name for name in chosen if not self._is_excluded(name)]
+
+    def _base(self, name: str) -> str:
+        return name.removesuffix(self._suffix) or name
+
+    def _is_excluded(self, name: str) -> bool:
+        return any(glob.match(name) or glob.match(self._base(name)) for glob in self._excluded)
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    return re.compile(translate(pattern))

@@ -1,0 +1,68 @@
+"""Looks for what in a Redis would lose jobs or slow resqd down."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from resqd.errors import StoreError
+from resqd.queues import QueueSelector
+from resqd.store import queues, tracking
+from resqd.store.server import Server, text
+from resqd.wire.plugin_locks import PREFIXES, lock_names
+
+_MOST_SCANS = 200  # Of 1,000 keys each, so that a check stays quick on a large server.
+_MOST_JOBS = 20_000
+
+
+def examine(server: Server, pools: Sequence[Sequence[str]]) -> tuple[str, list[str]]:
+    """The server's version, and warnings. Raises StoreError if resqd cannot work with it."""
+    server.run("probe")
+    hello = server.call("HELLO", 2)
+    version = text(hello[hello.index(b"version") + 1])
+    if tuple(map(int, version.split(".")[:2])) < (6, 2):
+        raise StoreError(f"{server.name} is version {version}; resqd needs 6.2 or later")
+    warnings = [*_eviction(server), *_tracking(server)]
+    with suppress(StoreError):  # A restricted user need not have SCAN.
+        warnings += _plugin_locks(server, [QueueSelector(patterns, server.suffix) for patterns in pools])
+    return version, warnings
+
+
+def _eviction(server: Server) -> Iterator[str]:
+    try:
+        info = dict(line.split(":", 1) for line in text(server.call("INFO", "memory")).split() if ":" in line)
+    except StoreError:
+        return
+    policy = info.get("maxmemory_policy", "")
+    if policy.startswith("allkeys"):
+        yield f"maxmemory-policy is {policy}, so a full Redis drops whole queues; set it to noeviction"
+
+
+def _tracking(server: Server) -> Iterator[str]:
+    tracker = tracking.Tracker(server)
+    tracker.close()
+    if tracker.refusal:
+        yield f"no CLIENT TRACKING ({tracker.refusal}), so resqd will poll and pick jobs up within 50 ms"
+
+
+def _plugin_locks(server: Server, selectors: list[QueueSelector]) -> Iterator[str]:
+    """Locks on served queues that no queued job accounts for."""
+    prefixes = tuple(server.keys.namespace + prefix for prefix in PREFIXES)
+    locks, cursor = set(), b"0"
+    for _ in range(_MOST_SCANS):
+        cursor, keys = server.call("SCAN", cursor, "COUNT", 1000)
+        locks |= {
+            name.removeprefix(server.keys.namespace) for name in map(text, keys) if name.startswith(prefixes)
+        }
+        if cursor == b"0":
+            break
+    existing = queues.names(server) if locks else []
+    for queue in sorted({name for selector in selectors for name in selector.select(existing)}):
+        stuck = {name for name in locks if f":{queue}:" in name}
+        if stuck and server.call("LLEN", server.keys.queue + queue) <= _MOST_JOBS:
+            for payload in server.call("LRANGE", server.keys.queue + queue, 0, -1):
+                stuck -= set(map(text, lock_names(payload, queue)))
+            if stuck:
+                yield (
+                    f"{len(stuck)} uniqueness locks of other Resques match no job in the queue {queue}, "
+                    "so resqd cannot release them and enqueues of those jobs vanish; "
+                    f"one is {server.keys.namespace}{min(stuck)}"
+                )

@@ -1,0 +1,42 @@
+"""Every key name. Scripts see the same names as `KEY.<name>`; one that ends in a colon is a prefix."""
+
+
+class Keys:
+    def __init__(self, namespace: str) -> None:
+        self.namespace = shared = namespace.removesuffix(":") + ":"
+        own = f"{shared}resqd:"
+
+        # Resque's keys, shared with every other implementation.
+        self.queues = f"{shared}queues"  # set of names
+        self.queue = f"{shared}queue:"  # list, or sorted set for priorities
+        self.failed = f"{shared}failed"  # list of records
+        self.workers = f"{shared}workers"  # set of ids
+        self.worker = f"{shared}worker:"  # the running job; also <id>:started
+        self.heartbeats = f"{shared}workers:heartbeat"  # hash by id
+        self.processed_count = f"{shared}stat:processed"  # also :<id>
+        self.failed_count = f"{shared}stat:failed"  # also :<id>
+        self.pause_all = f"{shared}pause-all-workers"
+
+        # resque-scheduler's keys, and the locks of other schedulers.
+        self.delayed = f"{shared}delayed:"  # list for each second
+        self.delayed_seconds = f"{shared}delayed_queue_schedule"  # sorted set
+        self.delayed_index = f"{shared}timestamps:"  # set for each entry
+        self.ruby_scheduler = f"{shared}resque:resque_scheduler_master_lock"
+        self.node_scheduler = f"{shared}resque_scheduler_leader_lock"
+
+        # resqd's own. The digit is the version of the value's format.
+        self.daemons = f"{own}1:daemons"  # sorted set: id by the time at which it counts as dead
+        self.daemon = f"{own}1:daemon:"  # hash: beat, since, dead_after, status
+        self.leases = f"{own}1:leases:"  # set of worker ids for each daemon
+        self.lease = f"{own}1:lease:"  # hash for each worker; see lib/lease.lua
+        self.inbox = f"{own}1:inbox:"  # list of requests for each daemon
+        self.reply = f"{own}1:reply:"  # the answer to one request
+        self.waiting = f"{own}1:waiting"  # sorted set of retries by due time; see lib/envelope.lua
+        self.parked = f"{own}1:parked"  # list of what a key of the wrong type would not take
+        self.schedules = f"{own}1:schedules"  # hash: the time of each schedule's last tick
+        self.unique = f"{own}1:unique:"  # the token of the job that holds each lock
+        self.any_unique = f"{own}1:any-unique"  # outlives every lock, so that its absence saves a search
+        self.paused = f"{own}1:paused"  # set of queue names
+        self.running = f"{own}1:running:"  # set of worker ids for each queue with max_running
+        self.starts = f"{own}1:starts:"  # list of recent start times for each queue with a rate
+        self.nothing = f"{own}nothing"  # never exists; see lib/write.lua

@@ -1,0 +1,25 @@
+-- Reads the first of resque-scheduler's entries that are due.
+-- ARGV: the most to read
+-- Returns {seconds to wait, {second, entry, ...}}, or nothing if there is none or another scheduler runs.
+-- uses: clock, delayed
+
+if has_other_scheduler() then return false end
+local time, most, bytes, due = now(), tonumber(ARGV[1]), 0, {}
+local next_ones = redis.call('ZRANGE', KEY.delayed_seconds, 0, most - 1, 'WITHSCORES')
+if not next_ones[1] then return false end
+
+for i = 1, #next_ones, 2 do
+  local second, wait = next_ones[i], next_ones[i + 1] - time
+  if wait > 0 then return { due[1] and '0' or seconds(math.min(wait, 3600)), due } end
+  if redis.call('TYPE', KEY.delayed .. second).ok ~= 'list' then
+    redis.call('ZREM', KEY.delayed_seconds, second) -- Its entries were removed.
+  else
+    for index = 0, most do
+      if #due == 2 * most or bytes > 256 * 1024 then return { '0', due } end
+      local entry = redis.call('LINDEX', KEY.delayed .. second, index)
+      if not entry then break end
+      due[#due + 1], due[#due + 2], bytes = second, entry, bytes + #entry
+    end
+  end
+end
+return { '0', due }

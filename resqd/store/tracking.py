@@ -1,0 +1,103 @@
+"""Notices of writes to keys, by any producer, through CLIENT TRACKING.
+
+Reading a key arms one notice of its next change. One connection reads, and another stays
+subscribed: a single one would lose the notices that arrive while it is unsubscribed to read.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from redis.exceptions import RedisError, ResponseError
+
+from resqd.store import connection
+from resqd.store.server import Argument, Server, text
+
+
+class Tracker:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._reader = connection.connect(server.settings)
+        self._listener = connection.connect(server.settings)
+        self._unanswered_pings = 0
+        self.refusal: str | None = None  # Why there will be no notices, if so.
+        with self._errors("CLIENT TRACKING"):
+            try:
+                listener_id = _call(self._listener, "CLIENT", "ID")
+                _call(self._listener, "SUBSCRIBE", "__redis__:invalidate")
+                _call(self._reader, "CLIENT", "TRACKING", "ON", "REDIRECT", listener_id)
+            except ResponseError as error:
+                self.refusal = str(error)
+
+    def arm(self, keys: Collection[str]) -> bool:
+        """Returns whether any of the keys exists."""
+        with self._errors("EXISTS"):
+            return bool(keys and _call(self._reader, "EXISTS", *keys))
+
+    def arm_queue_names(self) -> list[str]:
+        with self._errors("SMEMBERS"):
+            try:
+                return [text(name) for name in _call(self._reader, "SMEMBERS", self._server.keys.queues)]
+            except ResponseError as error:
+                if "WRONGTYPE" not in str(error):
+                    raise
+                return []
+
+    def changes(self, timeout: float, armed: Iterable[str]) -> list[str]:
+        """Wait for one notice, and return the keys in it. A flush changes all that are `armed`."""
+        with self._errors("SUBSCRIBE"):
+            if not self._listener.can_read(max(timeout, 0)):
+                return []
+            self._unanswered_pings = 0
+            match self._listener.read_response():
+                case [b"message", _, None]:
+                    return list(armed)
+                case [b"message", _, keys]:
+                    return [text(key) for key in keys]
+            return []
+
+    def check(self) -> None:
+        """Raise if the subscription has gone silent, as when a firewall forgets the connection."""
+        with self._errors("PING"):
+            if self._unanswered_pings >= 2 and not self._listener.can_read(connection.TIMEOUT):
+                raise RedisError("no answer on the connection for wake-ups")
+            if not self.refusal:
+                self._unanswered_pings += 1
+                self._listener.send_command("PING")
+
+    def close(self) -> None:
+        self._reader.disconnect()
+        self._listener.disconnect()
+
+    @contextmanager
+    def _errors(self, command: str) -> Iterator[None]:
+        try:
+            yield
+        except RedisError as error:
+            raise self._server.error(command, error) from None
+
+
+def queue_keys(server: Server, queues: Iterable[str]) -> list[str]:
+    """The keys that hold these queues' jobs."""
+    prefix, suffix = server.keys.queue, server.suffix
+    return [prefix + name for queue in queues for name in {queue, queue.removesuffix(suffix) + suffix}]
+
+
+def gate_keys(server: Server, limited: Iterable[str]) -> list[str]:
+    """The keys whose change may let waiting jobs start."""
+    return [server.keys.pause_all, server.keys.paused, *(server.keys.running + queue for queue in limited)]
+
+
+def timer_keys(server: Server) -> tuple[list[str], list[str]]:
+    """The keys that hold jobs for later, and those whose change may hand the delayed ones to resqd."""
+    keys = server.keys
+    return [keys.waiting, keys.delayed_seconds], [keys.ruby_scheduler, keys.node_scheduler]
+
+
+def inbox_keys(server: Server, daemon: str) -> list[str]:
+    return [server.keys.inbox + daemon]
+
+
+def _call(link: Any, *command: Argument) -> Any:
+    link.send_command(*command)
+    return link.read_response()

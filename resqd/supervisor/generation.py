@@ -1,0 +1,66 @@
+"""One reading of the config file, and the pools that run on it. A reload builds the next beside it."""
+
+from dataclasses import fields
+
+from resqd.config import Config
+from resqd.errors import ConfigError
+from resqd.queues import DEFAULT_QUEUE, QueueSelector
+from resqd.store import Server, tracking
+from resqd.supervisor.crew import Crew
+from resqd.supervisor.pool import Pool
+from resqd.supervisor.schedules import Timer
+from resqd.supervisor.wakeup import Interest
+
+
+class Generation:
+    def __init__(self, config: Config, crew: Crew, previous: "Generation | None" = None) -> None:
+        if previous:
+            _refuse_fixed_changes(previous.config, config)
+        self.config: Config = config
+        modules = [module for pool in previous.pools for module in pool.modules] if previous else []
+        self.pools: list[Pool] = [Pool(name, config, crew, modules) for name in config.pool]
+
+    @property
+    def is_ready(self) -> bool:
+        return all(pool.is_ready for pool in self.pools)
+
+    @property
+    def failure(self) -> ConfigError | None:
+        return next((pool.failure for pool in self.pools if pool.failure), None)
+
+    def step(self, now: float) -> None:
+        for pool in self.pools:
+            pool.step(now)
+
+    def dismiss(self) -> None:
+        for pool in self.pools:
+            pool.dismiss()
+
+    def queue_for(self, job: str) -> str:
+        in_code = (str(pool.jobs[job]["queue"]) for pool in self.pools if job in pool.jobs)
+        return self.config.queue_for(job) or next(in_code, DEFAULT_QUEUE)
+
+    def timers(self) -> list[Timer]:
+        schedules = self.config.schedule.items()
+        return [
+            Timer(name, schedule, schedule.queue or self.queue_for(schedule.job))
+            for name, schedule in schedules
+        ]
+
+    def interests(self, server: Server) -> list[Interest]:
+        gates = tracking.gate_keys(
+            server, (name for name, queue in self.config.queue.items() if queue.max_running)
+        )
+        return [
+            Interest(pool.bell.ring, hints=gates, queues=QueueSelector(pool.settings.queues, server.suffix))
+            for pool in self.pools
+        ]
+
+
+def _refuse_fixed_changes(old: Config, new: Config) -> None:
+    fixed = [("redis", item.name) for item in fields(old.redis) if item.metadata]
+    for section, key in [*fixed, ("daemon", "state_dir"), ("daemon", "pid_file")]:
+        if getattr(getattr(old, section), key) != getattr(getattr(new, section), key):
+            raise ConfigError(
+                f"{new.file}: {section}.{key} cannot change on reload; restart resqd to apply it"
+            )

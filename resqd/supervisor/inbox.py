@@ -1,0 +1,61 @@
+"""Answers requests that come through Redis, from `resqd cancel` and `resqd workers --stack` on any host."""
+
+import threading
+from functools import partial
+
+from resqd import ipc
+from resqd.log import log
+from resqd.store import Server, daemons
+from resqd.supervisor import stacks
+from resqd.supervisor.crew import Crew
+from resqd.supervisor.overseer import DUMP_TIME
+from resqd.supervisor.worker import Lane, Worker
+
+
+class Inbox:
+    def __init__(self, server: Server, crew: Crew) -> None:
+        self._server, self._crew = server, crew
+
+    def check(self) -> None:
+        """From any thread."""
+        self._crew.chores.submit(self._fetch)
+
+    def _fetch(self) -> None:
+        for request in daemons.take_requests(self._server, self._crew.daemon):
+            self._crew.loop.call_soon(partial(self._handle, request))
+
+    def _handle(self, request: ipc.Message) -> None:
+        token = request["token"]
+        for worker in self._crew.workers:
+            for lane in worker.lanes if not worker.ending else ():
+                if lane.id == request.get("worker"):
+                    if request.get("action") == "stack":
+                        worker.signal(ipc.DUMP_STACKS)
+                        read = partial(self._read_stack, token, worker, lane)
+                        threading.Timer(DUMP_TIME, self._crew.loop.call_soon, [read]).start()
+                        return
+                    if request.get("action") == "cancel" and self._cancel(lane, request.get("id")):
+                        self._answer(token, found=True)
+                        return
+        self._answer(token, found=False)
+
+    def _cancel(self, lane: Lane, job_id: object) -> bool:
+        sighting = lane.sighting
+        if not sighting or not lane.job or sighting.fields["id"] != job_id:
+            return False
+        lane.slot.cancel(sighting.place)
+        log.warning("job.cancelling", **sighting.fields)
+        return True
+
+    def _read_stack(self, token: str, worker: Worker, lane: Lane) -> None:
+        if worker.ending or worker.kill_at:
+            self._answer(token, found=False)
+        else:
+            self._answer(
+                token,
+                found=True,
+                backtrace=stacks.backtrace(worker.slot_file.take_stacks(), lane.slot.thread),
+            )
+
+    def _answer(self, token: str, **reply: object) -> None:
+        self._crew.chores.submit(partial(daemons.answer, self._server, token, reply))

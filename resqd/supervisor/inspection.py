@@ -1,0 +1,39 @@
+"""Loads a pool's job code without a daemon, the way the daemon would."""
+
+import os
+import time
+from typing import Any
+
+from resqd import ipc
+from resqd.config import Config
+from resqd.processes import describe_exit
+from resqd.supervisor import launch
+from resqd.supervisor.children import Child
+from resqd.supervisor.loop import Loop
+from resqd.supervisor.pool import code_error, start_timed_out
+
+
+def jobs_of(config: Config, pool: str) -> dict[str, dict[str, Any]]:
+    """Each name's queue and origin. What the code logs or prints goes to standard error."""
+    argv, environment, spec = launch.recipe(config, pool, "console")
+    spec["preload"] = "true"
+    loop, loaded = Loop(), {}
+    template = Child(loop, lambda message: loaded.update(message.get("jobs", {})))
+    bell = ipc.Bell.create()
+    template.execute(argv, environment, spec, {ipc.LOG_FD: 2, **bell.descriptors()})
+    assert template.pid
+    try:
+        while not template.is_ready and template.channel.socket.fileno() >= 0:
+            if time.monotonic() > template.born + config.daemon.start_timeout:
+                template.kill(start_timed_out(config.daemon.start_timeout))
+            loop.run_once(0.05)
+            template.drain_output(time.monotonic() + 0.05)
+    finally:
+        if template.channel.socket.fileno() >= 0:
+            template.kill()
+        template.end(describe_exit(os.waitpid(template.pid, 0)[1]))
+        for descriptor in bell:
+            os.close(descriptor)
+    if not template.is_ready:
+        raise code_error(pool, template.last_words("the interpreter"))
+    return loaded

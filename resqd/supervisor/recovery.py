@@ -1,0 +1,130 @@
+"""Closes the leases of dead workers, on this host or another.
+
+Recovery knows no policy, which may live in job code. It returns each job that was cut short to the
+head of its queue with a mark, and the next worker decides what that means.
+"""
+
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from resqd import ids
+from resqd.errors import InvalidPayload
+from resqd.log import log
+from resqd.output import job_fields
+from resqd.slots import Place, Slot, SlotFile, State
+from resqd.store import Server, daemons, leases
+from resqd.store.leases import Ending, Lease
+from resqd.supervisor.state_dir import EarlierRun
+from resqd.wire.payload import Job, decode
+from resqd.wire.stamp import INTERRUPTED, Mark
+
+
+class Remains(NamedTuple):
+    """What a dead lane's slot says."""
+
+    place: Place
+    held: tuple[str, float, bytes] | None
+
+    @classmethod
+    def of(cls, slot: Slot) -> "Remains":
+        return cls(slot.place, slot.held() if slot.state == State.HELD else None)
+
+
+class Blame(NamedTuple):
+    mark: Mark
+    is_death: bool  # Counts towards the three that put a job in the failed list.
+
+
+def recover(
+    server: Server, worker: str, remains: Remains | None, blame: Blame, silence: float | None = None
+) -> None:
+    """Safe to repeat. Without `remains`, any unsettled job in the lease may have been running."""
+    while lease := leases.read(server, worker):
+        ending, marked = _ending(worker, lease, remains, blame)
+        if leases.close(server, worker, lease.batch, ending, silence):
+            for job in marked if blame.mark.kind == INTERRUPTED else ():
+                duration_ms = round(blame.mark.duration * 1000, 3)
+                log.warning(
+                    "job.interrupted", **job_fields(job), duration_ms=duration_ms, why=blame.mark.reason
+                )
+            return
+        if silence is not None:
+            return  # It is alive after all.
+
+
+def recover_daemon(
+    server: Server, daemon: str, why: str, silence: float | None, find: Callable[[str], Remains | None]
+) -> None:
+    workers = daemons.workers_of(server, daemon)
+    for worker in workers:
+        recover(
+            server, worker, find(worker), Blame(Mark(INTERRUPTED, why, worker=worker), is_death=True), silence
+        )
+    if daemons.forget(server, daemon, silence) and workers:
+        log.warning("daemon.recovered", daemon=daemon, workers=len(workers), why=why)
+
+
+def recover_host(server: Server, daemon: str, silence: float) -> None:
+    recover_daemon(server, daemon, "its host fell silent", silence, lambda _: None)
+
+
+def recover_run(server: Server, run: EarlierRun) -> None:
+    """An earlier daemon in this state folder."""
+    if run.is_trusted:
+        files = _slot_files(run)
+
+        def find(worker: str) -> Remains | None:
+            name, lane = ids.slot_of(worker)
+            return Remains.of(files[name].slots[lane]) if name in files else None
+
+        recover_daemon(server, run.daemon, "its daemon died", None, find)
+    else:
+        # If it has not beaten since this host started, it went down with it. Else its heartbeat decides.
+        uptime = time.clock_gettime(time.CLOCK_BOOTTIME)
+        recover_daemon(server, run.daemon, "its host restarted", uptime, lambda _: None)
+    shutil.rmtree(run.folder, ignore_errors=True)
+
+
+def _slot_files(run: EarlierRun) -> dict[str, SlotFile]:
+    """Those whose workers are dead. They die with their supervisor, but may take a moment over it."""
+    files, patience = {}, time.monotonic() + 10
+    for path in run.folder.glob("?" * ids.TOKEN_LENGTH):
+        with suppress(OSError, ValueError):
+            file = SlotFile(path)
+            while not file.lock() and time.monotonic() < patience:
+                time.sleep(0.01)
+            if file.lock():
+                files[path.name] = file
+    return files
+
+
+def _ending(worker: str, lease: Lease, remains: Remains | None, blame: Blame) -> tuple[Ending, list[Job]]:
+    if remains is None or remains.place.batch > lease.batch:  # Ahead of its lease, so Redis lost writes.
+        first, last = lease.settled, len(lease.jobs)
+    elif remains.place.batch < lease.batch:  # It died before it saw this batch.
+        return Ending(), []
+    elif remains.held:
+        action, delay, data = remains.held
+        return Ending(remains.place.position, action, delay, [data]), []
+    else:
+        first = remains.place.position
+        last = first + (remains.place.state in (State.RUNNING, State.HELD))
+
+    payloads, marked = [], []
+    for position, payload in enumerate(lease.jobs[first:last], first):
+        with suppress(InvalidPayload):  # It fails without running, whatever its history.
+            marked.append(
+                job := decode(payload, lease.queue, f"{ids.job_id_prefix(worker, lease.batch)}{position}")
+            )
+            earlier = job.stamp.mark
+            # A crash or timeout that has not been judged yet must not turn into a free rerun.
+            unjudged = remains is None and earlier and earlier.kind != INTERRUPTED
+            deaths = job.stamp.deaths + blame.is_death
+            payload = job.stamp._replace(
+                id=job.id, deaths=deaths, mark=earlier if unjudged else blame.mark
+            ).apply(payload)
+        payloads.append(payload)
+    return Ending(first, leases.MARK, 0.0, payloads), marked

@@ -1,0 +1,57 @@
+"""Fires `[schedule.*]`. Every host tries each tick, and Redis lets exactly one succeed."""
+
+import json
+from typing import Any
+
+from resqd.config.settings import Schedule
+from resqd.log import log
+from resqd.outgoing import Delivery
+from resqd.store import Server, timers
+from resqd.store.queues import Destination
+from resqd.ticks import next_tick
+
+_RECHECK = 30.0  # In case Redis's clock is set.
+
+
+class Timer:
+    def __init__(self, name: str, schedule: Schedule, queue: str) -> None:
+        self.name, self._schedule = name, schedule
+        # A change to any of these makes it a new schedule, which does not fire for the past.
+        self.key = json.dumps([name, schedule.job, schedule.cron, schedule.timezone, schedule.every])
+        self._delivery = Delivery(
+            queue, schedule.priority, unique=not schedule.overlap and f"schedule {name}"
+        )
+        self._tick: timers.Tick | None = None
+        self._due = self._try_at = 0.0
+
+    def step(self, server: Server, now: float) -> float:
+        """Returns the seconds until the next step. It is Redis's clock, not `now`, that says what is due."""
+        if now >= self._try_at:
+            tick = self._fire(server, self._tick) if self._tick else timers.read_tick(server, self.key)
+            if not self._tick or tick.last != self._tick.last:
+                self._due = next_tick(self._schedule, tick.since)
+            self._tick, self._try_at = tick, now + min(self._due - tick.now, _RECHECK)
+        return self._try_at - now
+
+    def describe(self) -> dict[str, Any]:
+        schedule, tick = self._schedule, self._tick
+        return {
+            "name": self.name,
+            "job": schedule.job,
+            "queue": self._delivery.queue,
+            "cron": schedule.cron,
+            "timezone": schedule.timezone,
+            "every": schedule.every,
+            "last_run": tick.since if tick and tick.has_ticked else None,
+            "next_run": self._due or None,
+        }
+
+    def _fire(self, server: Server, last: timers.Tick) -> timers.Tick:
+        schedule, delivery = self._schedule, self._delivery
+        to = Destination.of(delivery.queue, delivery.priority, server.suffix)
+        [payload] = delivery.payloads(schedule.job, [schedule.args])
+        lock_for = None if schedule.overlap else delivery.unique_for
+        tick = timers.fire_tick(server, self.key, last.last, self._due, to, payload, lock_for)
+        if tick.result:
+            log.info(f"schedule.{tick.result}", schedule=self.name, job=schedule.job, queue=delivery.queue)
+        return tick

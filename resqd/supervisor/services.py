@@ -1,0 +1,40 @@
+"""The threads that deal with Redis beside the main loop, configured as one."""
+
+import os
+from collections.abc import Callable
+
+from resqd import ids
+from resqd.store import Server, tracking
+from resqd.supervisor.crew import Crew
+from resqd.supervisor.generation import Generation
+from resqd.supervisor.inbox import Inbox
+from resqd.supervisor.outage import Outage
+from resqd.supervisor.timekeeper import Timekeeper
+from resqd.supervisor.wakeup import Interest, Wakeup
+
+
+class Services:
+    def __init__(self, server: Server, outage: Outage, crew: Crew, after_waking: Callable[[], None]) -> None:
+        self._server, self._outage, self._after_waking = server, outage, after_waking
+        self._timekeeper = Timekeeper(
+            server, outage, ids.worker_id(os.getpid(), "timekeeper", 0, ["delayed"])
+        )
+        self._inbox = Interest(Inbox(server, crew).check, tracking.inbox_keys(server, crew.daemon))
+        self._wakeup: Wakeup | None = None
+
+    def serve(self, generation: Generation) -> None:
+        if self._wakeup:
+            self._wakeup.stop()
+        self._timekeeper.schedules = generation.timers()
+        self._timekeeper.wake()
+        timers = Interest(self._timekeeper.wake, *tracking.timer_keys(self._server))
+        interests = [*generation.interests(self._server), timers, self._inbox]
+        poll = generation.config.daemon.poll_interval
+        self._wakeup = Wakeup(self._server, self._outage, interests, poll, self._after_waking)
+
+    def wind_down(self) -> None:
+        """Wake-ups go on, so that a job can still be cancelled during a stop."""
+        self._timekeeper.stop()
+
+    def schedules(self) -> list[dict[str, object]]:
+        return [timer.describe() for timer in self._timekeeper.schedules]

@@ -1,0 +1,22 @@
+"""Reads the stack traces that faulthandler dumps, which it can do even from inside native code."""
+
+import re
+from pathlib import Path
+
+from resqd.wire.records import frame_line
+
+_OWN_CODE = (str(Path(__file__).parent.parent), "<frozen ")
+_THREAD = re.compile(r"^(?:Current thread|Thread) 0x([0-9a-f]+).*\n((?:  .*\n)*)", re.MULTILINE)
+_FRAME = re.compile(r'  File "(.*)", line (\S+) in (.*)')
+
+
+def backtrace(dumped: str, thread: int) -> list[str]:
+    """The job's frames in the latest dump of that thread, innermost first."""
+    stacks = {int(ident, 16): frames for ident, frames in _THREAD.findall(dumped)}
+    frames = []
+    for file, line, function in _FRAME.findall(stacks.get(thread, "")):
+        if file.startswith(_OWN_CODE) and function in ("_work", "_run"):
+            break
+        if not file.startswith(_OWN_CODE):
+            frames.append(frame_line(file, line, function))
+    return frames

@@ -1,0 +1,127 @@
+"""The policy: what becomes of a job that did not succeed, and the log line that ends each run."""
+
+import random
+from typing import NamedTuple
+
+from resqd import errors
+from resqd.config.settings import Policy
+from resqd.jobs import Declared
+from resqd.log import log
+from resqd.output import job_fields
+from resqd.store import leases
+from resqd.wire import stamp
+from resqd.wire.payload import Job
+from resqd.wire.records import Failure, failure_record
+from resqd.worker.event_loop import complete
+from resqd.worker.tracebacks import describe
+
+MOST_DEATHS = 3
+_LONGEST_BACKOFF = 3600.0
+_FINAL = (errors.Abort, errors.Cancelled, errors.InvalidPayload)
+
+
+class Setback(NamedTuple):
+    """A run that did not succeed."""
+
+    error: BaseException
+    failure: Failure
+    worker: str
+    duration: float
+    is_final: bool
+
+    @classmethod
+    def raised(cls, error: BaseException, worker: str, duration: float) -> "Setback":
+        return cls(error, describe(error), worker, duration, isinstance(error, _FINAL))
+
+
+class Outcome(NamedTuple):
+    name: str  # One of slots.OUTCOMES.
+    action: str  # What the store does with `data`.
+    delay: float
+    data: bytes
+
+
+def judge_mark(job: Job, mark: stamp.Mark, policy: Policy) -> Setback | None:
+    """The last run's setback, if it counts as a failure. None means that the job simply runs again."""
+    kind: type[BaseException] = errors.DirtyExit
+    reason, is_final = mark.reason, True
+    if mark.kind == stamp.CRASHED:
+        is_final = False
+    elif mark.kind == stamp.TIMED_OUT:
+        kind, is_final = errors.Timeout, False
+    elif mark.kind == stamp.CANCELLED:
+        kind = errors.Cancelled
+    elif job.stamp.deaths >= MOST_DEATHS:
+        reason += f", and that makes {job.stamp.deaths} deaths under this job"
+    elif policy.on_interrupt == "fail":
+        reason += ', and on_interrupt is "fail"'
+    else:
+        return None
+    failure = Failure.bounded(errors.error_name(kind), reason, mark.backtrace)
+    return Setback(kind(reason), failure, mark.worker, mark.duration, is_final)
+
+
+def decide(job: Job, payload: bytes, policy: Policy, setback: Setback) -> Outcome:
+    carried = job.stamp._replace(id=job.id, mark=None)
+    if isinstance(setback.error, errors.Snooze):
+        return Outcome("snoozed", leases.SNOOZE, setback.error.delay, carried.apply(payload))
+    if not setback.is_final and job.attempt <= policy.retries and _is_retried(setback.error, policy):
+        retry = carried._replace(attempt=job.attempt + 1).apply(payload)
+        return Outcome("retrying", leases.RETRY, backoff(policy, job.attempt), retry)
+    return Outcome(
+        "failed", leases.FAIL, 0.0, failure_record(payload, setback.failure, setback.worker, job.queue)
+    )
+
+
+def backoff(policy: Policy, attempt: int) -> float:
+    if isinstance(policy.backoff, tuple):
+        return policy.backoff[min(attempt, len(policy.backoff)) - 1]
+    delay = policy.backoff * 2.0 ** min(attempt - 1, 60) * (1 + random.random() / 4)
+    # Jobs that failed together should not return together, even at the cap.
+    return min(delay, max(policy.backoff, _LONGEST_BACKOFF * (1 - random.random() / 10)))
+
+
+def _is_retried(error: BaseException, policy: Policy) -> bool:
+    if policy.retry_on is None:
+        return True
+    names = {name for kind in type(error).__mro__ for name in _names_of(kind)}
+    return not names.isdisjoint(policy.retry_on)
+
+
+def _names_of(kind: type) -> list[str]:
+    """requests.exceptions.Timeout also answers to requests.Timeout, and to Timeout."""
+    package = kind.__module__.partition(".")[0]
+    return [errors.error_name(kind), f"{package}.{kind.__qualname__}", kind.__qualname__]
+
+
+class Reporter:
+    def __init__(self, log_args: bool) -> None:
+        self._log_args = log_args
+
+    def done(self, job: Job, duration: float) -> None:
+        log.info("job.done", **self._fields(job, duration))
+
+    def setback(self, job: Job, setback: Setback, outcome: Outcome) -> None:
+        fields = self._fields(job, setback.duration)
+        if outcome.action == leases.SNOOZE:
+            log.info("job.retrying", **fields, snoozed=True, retry_in=round(outcome.delay, 3))
+            return
+        will_retry = outcome.action == leases.RETRY
+        if will_retry:
+            log.warning(
+                "job.retrying", **fields, retry_in=round(outcome.delay, 3), **setback.failure._asdict()
+            )
+        else:
+            log.error("job.failed", **fields, **setback.failure._asdict())
+        for hook in Declared.on_failure:
+            try:
+                complete(hook(job, setback.error, will_retry))
+            except BaseException as error:
+                log.error("hook.failed", hook="on_failure", **job_fields(job), **describe(error)._asdict())
+
+    def _fields(self, job: Job, duration: float) -> dict[str, object]:
+        fields = job_fields(job)
+        fields["duration_ms"] = int(duration * 1e6) / 1000
+        if self._log_args:
+            fields["args"] = [*job.args, dict(job.kwargs)] if job.kwargs else job.args
+        return fields

@@ -1,0 +1,49 @@
+"""Everything needed to run one kind of job from one queue, worked out once."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from resqd.calls import CallShape
+from resqd.config import Config
+from resqd.config.settings import Policy
+from resqd.errors import UnknownJob
+from resqd.worker.catalog import Catalog
+
+
+class Plan:
+    __slots__ = ("function", "holds_plugin_locks", "policy", "shape", "timeout")
+
+    def __init__(self, function: Callable[..., Any], policy: Policy) -> None:
+        self.function = function
+        self.policy = policy
+        self.timeout = policy.timeout
+        shape = CallShape(function)
+        self.shape = shape if shape.takes_keywords else None
+        self.holds_plugin_locks: bool | None = None  # Unknown until a job of this kind has been seen.
+
+    @classmethod
+    def failing(cls, error: Exception, policy: Policy) -> "Plan":
+        def fail(*_args: object, **_kwargs: object) -> NoReturn:
+            raise error
+
+        plan = cls(fail, policy)
+        plan.holds_plugin_locks = False
+        return plan
+
+
+class QueuePlans(dict[str, Plan]):
+    """By job name. A name is only ever looked up here, never imported."""
+
+    def __init__(self, queue: str, catalog: Catalog, config: Config) -> None:
+        self._queue, self._catalog, self._config = queue, catalog, config
+
+    def __missing__(self, name: str) -> Plan:
+        if handler := self._catalog.handlers.get(name):
+            self[name] = Plan(handler.function, self._config.policy(name, self._queue, handler.policy))
+            return self[name]
+        # Not kept, or payloads could fill the memory with names.
+        plan = Plan.failing(
+            UnknownJob(f"no job is named {name}"), self._config.policy(name, self._queue, Policy())
+        )
+        plan.holds_plugin_locks = None
+        return plan

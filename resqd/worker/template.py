@@ -1,0 +1,131 @@
+"""A pool's template: a fresh interpreter that imports the job code once, and then only forks workers."""
+
+import fcntl
+import gc
+import json
+import os
+import signal
+import socket
+import stat
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from resqd import config as configuration
+from resqd import ids, ipc, processes
+from resqd.client import Client, fix_default_client
+from resqd.slots import SlotFile
+from resqd.store import Server
+from resqd.worker import catalog
+from resqd.worker.capture import Capture
+from resqd.worker.process import Worker
+from resqd.worker.shared import Shared
+from resqd.worker.tracebacks import report
+
+
+class Template:
+    def __init__(self, spec: ipc.Spec, channel: ipc.Channel) -> None:
+        self._spec, self._channel = spec, channel
+        self._config = configuration.parse(spec["table"], Path(spec["file"]))
+        self._capture = Capture(self._config.log.level, spec["log_style"])
+        self._server = Server(self._config.redis)
+        self._catalog: catalog.Catalog | None = None
+        fix_default_client(Client.from_server(self._server))
+
+    def run(self) -> None:
+        if self._spec["preload"] != "false":
+            before = _unshareable()
+            self._catalog = catalog.load(self._config, self._spec)
+            self._server.close()
+            self._capture.flush(None)
+            self._channel.send("loaded", **self._catalog.describe())
+            if self._spec["preload"] == "auto" and (left_open := _unshareable() - before):
+                self._channel.send("cannot_preload", why=f"importing left {min(left_open)} open")
+                return
+        for script in ("register", "claim", "close"):
+            self._server.script(script)
+        gc.freeze()  # Else the collector would touch, and so copy, every page in every worker.
+        self._channel.send("ready")
+        while True:
+            name, descriptors, _, _ = socket.recv_fds(self._channel.socket, ids.TOKEN_LENGTH, 3)
+            if not name:
+                return
+            self._fork(name.decode(), *descriptors)
+            for descriptor in descriptors:
+                os.close(descriptor)
+
+    def _fork(self, slot_file: str, channel: int, output_read: int, output_write: int) -> None:
+        """Fork twice, so that the worker becomes the supervisor's child and outlives this process."""
+        try:
+            if between := os.fork():
+                with suppress(ChildProcessError):  # Job code may reap children itself.
+                    os.waitpid(between, 0)
+                return
+        except OSError as error:
+            report(ipc.Channel(socket.socket(fileno=os.dup(channel))), error)
+            return
+        # The number is the template's, and the socket object that holds it goes on to serve the worker.
+        os.dup2(channel, ipc.CHANNEL_FD, inheritable=False)
+        try:
+            between = os.getpid()
+            if not os.fork():
+                self._become_worker(between, slot_file, channel, output_read, output_write)
+        except BaseException as error:
+            report(self._channel, error)
+            os._exit(1)
+        os._exit(0)
+
+    def _become_worker(
+        self, between: int, slot_file: str, channel: int, output_read: int, output_write: int
+    ) -> None:
+        os.setpgid(0, 0)
+        while os.getppid() == between:
+            time.sleep(0.0001)
+        processes.die_with(self._spec["supervisor"])
+        self._channel.send("hello", pid=os.getpid())
+        os.dup2(output_write, 1)
+        os.dup2(output_write, 2)
+        os.close(output_write)
+        os.close(channel)
+        os.set_inheritable(output_read, False)
+        if self._config.pool[self._spec["pool"]].threads == 1:
+            self._capture.watch_pipe(output_read)
+        slots = SlotFile(Path(self._spec["run_dir"], slot_file))
+        shared = Shared(self._spec, self._config, self._server, self._capture, self._channel, slots)
+        Worker(shared, self._catalog).run()
+
+
+def main() -> NoReturn:
+    for descriptor in (ipc.CHANNEL_FD, ipc.LOG_FD, ipc.BELL_READ_FD, ipc.BELL_WRITE_FD):
+        os.set_inheritable(descriptor, False)
+    with open(ipc.SPEC_FD, "rb") as file:
+        spec: ipc.Spec = json.load(file)
+    processes.die_with(spec["supervisor"])
+    processes.set_title(f"resqd: template {spec['pool']}")
+    # These are for the supervisor, but may be sent to every process. Subprocesses would inherit SIG_IGN.
+    for number in ipc.CONTROL_SIGNALS:
+        signal.signal(number, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    channel = ipc.Channel(socket.socket(fileno=ipc.CHANNEL_FD))
+    try:
+        Template(spec, channel).run()
+    except BaseException as error:
+        report(channel, error)
+        os._exit(1)
+    os._exit(0)
+
+
+def _unshareable() -> set[str]:
+    """What forked workers could not safely share, or would lose."""
+    found = {f"the thread {thread.name}" for thread in threading.enumerate()}
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        with suppress(OSError):
+            mode, target = os.fstat(descriptor).st_mode, os.readlink(f"/proc/self/fd/{descriptor}")
+            if stat.S_ISSOCK(mode):
+                found.add(f"a {target}")
+            # Databases open their files for both reading and writing, and logs do not.
+            elif stat.S_ISREG(mode) and fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDWR:
+                found.add(f"the file {target}")
+    return found
