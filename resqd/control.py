@@ -48,9 +48,11 @@ def short_path(path: Path) -> Iterator[str]:
         os.close(folder)
 
 
-def ask(file: Path | None, command: str, timeout: float | None = None, **fields: object) -> Message:
-    """Send a request to the daemon that runs with this config file, and wait for its answer."""
-    with _connect(file) as link:
+def ask(
+    file: Path | None, command: str, timeout: float | None = None, at: Path | None = None, **fields: object
+) -> Message:
+    """Send a request to the daemon that runs with this config file, or listens `at`, and await its answer."""
+    with _connect(file, at) as link:
         link.settimeout(timeout)
         channel = Channel(link)
         channel.send(command, **fields)
@@ -65,9 +67,9 @@ def ask(file: Path | None, command: str, timeout: float | None = None, **fields:
     return reply
 
 
-def _connect(file: Path | None) -> socket.socket:
+def _connect(file: Path | None, at: Path | None) -> socket.socket:
     links, refused = {}, None
-    for path in _candidates(file):
+    for path in [at] if at else _candidates(file):
         link = socket.socket(socket.AF_UNIX)
         try:
             with short_path(path) as address:
