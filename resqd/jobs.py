@@ -14,7 +14,7 @@ from resqd.config.settings import Policy
 from resqd.errors import error_name
 from resqd.outgoing import Delivery, Options
 from resqd.units import Duration
-from resqd.wire.payload import Job
+from resqd.wire.payload import Job, argument_list
 
 P = ParamSpec("P")
 R = TypeVar("R", covariant=True)
@@ -80,6 +80,7 @@ class JobDefinition(Generic[P, R]):
 
     def enqueue_many(self, calls: Iterable[Sequence[object]]) -> int:
         """One job for each list of positional arguments. Returns how many were enqueued."""
+        calls = map(argument_list, calls)
         return default_client().stream(
             self.name, (self._shape.pack(args, {}) for args in calls), self._delivery
         )

@@ -1,8 +1,10 @@
 """Opens connections that behave alike on every redis-py: RESP2, fixed timeouts, no hidden retries."""
 
+import inspect
 from typing import Any
 from urllib.parse import urlsplit
 
+from redis import Redis
 from redis.backoff import NoBackoff
 from redis.connection import Connection, SSLConnection, parse_url
 from redis.exceptions import RedisError
@@ -14,6 +16,13 @@ from resqd.errors import ConfigError, StoreError
 
 TIMEOUT = 5.0
 _SENTINEL_TIMEOUT = 1.0
+# Options that switch newer behaviour off, for a redis-py that has it: RESP3, whose replies have other
+# shapes, and looking its own version up on disk in each new process.
+_PLAIN = {
+    name: value
+    for name, value in {"protocol": 2, "driver_info": None}.items()
+    if name in inspect.signature(Redis).parameters
+}
 
 
 class ClusterError(StoreError):
@@ -35,7 +44,6 @@ def connect(redis: settings.Redis) -> Any:
         if redis.sentinel:
             options["host"], options["port"] = _find_primary(redis.sentinel)
         connection = options.pop("connection_class", Connection)(**options)
-        # Newer redis-py starts in RESP3, whose replies have other shapes.
         connection.send_command("HELLO", 2)
         reply = connection.read_response()
     except (RedisError, ConfigError, OSError, TypeError, ValueError) as error:
@@ -53,7 +61,7 @@ def connect(redis: settings.Redis) -> Any:
 def _options(redis: settings.Redis) -> dict[str, Any]:
     from_url: dict[str, Any] = parse_url(redis.url)  # type: ignore[no-untyped-call]
     tls = from_url.get("connection_class") is SSLConnection
-    options = _basics(TIMEOUT, tls) | from_url | _credentials(redis)
+    options = _basics(TIMEOUT, tls) | from_url | _credentials(redis) | _PLAIN
     if "path" in options:
         del options["socket_connect_timeout"]  # redis-py 4 has none for unix://.
     return options
@@ -69,6 +77,8 @@ def _basics(timeout: float, tls: bool) -> dict[str, Any]:
 
 
 def _credentials(given: settings.Credentials) -> dict[str, str]:
+    for file in filter(None, [given.ca_file, given.cert_file, given.key_file]):
+        file.open().close()  # The TLS library's error would not name it.
     options = {
         "username": given.username,
         "password": given.password_file and read_secret(given.password_file),

@@ -128,9 +128,7 @@ def encode(name: str, calls: Iterable[Sequence[object]], queue: str | None = Non
     payloads = []
     try:
         for args in calls:
-            if type(args) is not list and not isinstance(args, list | tuple):
-                raise TypeError(f"expected a list of arguments, not {type(args).__name__}")
-            encoded = _encode(args).encode()
+            encoded = _encode(args if type(args) is list else argument_list(args)).encode()
             if b"{" in encoded:
                 _require_text_keys(args)
             # Leave room for a stamp, so that a job that was accepted can also be retried.
@@ -142,6 +140,13 @@ def encode(name: str, calls: Iterable[Sequence[object]], queue: str | None = Non
     except (ValueError, RecursionError) as error:
         raise ValueError(f"cannot enqueue {name}: {error}") from None
     return payloads
+
+
+def argument_list(args: Sequence[object]) -> Sequence[object]:
+    """A string is a sequence too, but never what was meant."""
+    if not isinstance(args, (list, tuple)):
+        raise TypeError(f"expected a list of arguments for each job, not {type(args).__name__}")
+    return args
 
 
 def _require_text_keys(value: object) -> None:

@@ -12,7 +12,7 @@ _DECORATORS = {"job", "middleware", "on_failure", "on_worker_start", "on_worker_
 
 
 class _Source(NamedTuple):
-    declares: bool  # Uses one of resqd's decorators.
+    declares: bool  # Uses one of resqd's decorators, or held jobs before this reload.
     performers: set[str]  # Classes with a perform method of their own.
     bases: dict[str, set[str]]  # Each class, and the names of its bases.
 
@@ -49,7 +49,7 @@ def _read(file: Path, earlier_modules: Collection[str]) -> _Source | None:
         return None
     classes = [node for node in nodes if isinstance(node, ast.ClassDef)]
     return _Source(
-        _uses_decorators(nodes),
+        file.stem in earlier_modules or _uses_decorators(nodes),
         {node.name for node in classes if any(map(_defines_perform, node.body))},
         {node.name: {ast.unparse(base).rpartition(".")[2] for base in node.bases} for node in classes},
     )
