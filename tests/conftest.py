@@ -4,6 +4,7 @@ import pytest
 
 import resqd
 from tests.support.daemon import Daemon, Ledger
+from tests.support.proxy import Proxy
 from tests.support.redis_server import RedisServer
 
 
@@ -57,3 +58,10 @@ def new_daemon(tmp_path, redis, ledger):
 @pytest.fixture
 def daemon(new_daemon):
     return new_daemon()
+
+
+@pytest.fixture
+def proxy(redis):
+    made = Proxy(redis.port)
+    yield made
+    made.close()

@@ -1,0 +1,138 @@
+"""Reading the config file: as people type it, and with their mistakes."""
+
+import math
+import os
+
+import pytest
+
+from resqd import ConfigError, config, units
+from resqd.config.reader import read_environment
+from resqd.queues import QueueSelector
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    monkeypatch.delenv("RESQD_REDIS_URL", raising=False)
+
+    def load(content):
+        (file := tmp_path / "resqd.toml").write_bytes(
+            content.encode() if isinstance(content, str) else content
+        )
+        return config.load(file)
+
+    return load
+
+
+def test_defaults(load):
+    loaded = load("")
+    assert (loaded.redis.url, loaded.redis.namespace) == ("redis://127.0.0.1:6379/0", "resque")
+    assert (loaded.jobs.timeout, loaded.jobs.retries, loaded.daemon.shutdown_grace) == (60, 0, None)
+    assert loaded.pool["default"].queues == ("default",)
+    assert loaded.pool["default"].processes == len(os.sched_getaffinity(0))
+    assert loaded.web is None
+    assert load("[web]").web.listen == ("127.0.0.1", 8282)
+
+
+def test_a_file_as_people_save_and_type_it(load, tmp_path):
+    loaded = load(
+        '\ufeff[jobs]\r\npath = "app"\r\ntimeout = "10 min"\r\nretries = "3"\r\npreload = "False"\r\n'
+        '[log]\r\nlevel = "INFO"\r\n[pool.a]\r\nqueues = "x, y"\r\nmax_memory = "512 MB"\r\n'
+        '[schedule.s]\r\njob = "J"\r\ncron = "@daily"\r\ntimezone = "europe/berlin"'
+    )
+    assert (loaded.jobs.path, loaded.jobs.timeout, loaded.jobs.retries) == ((tmp_path / "app",), 600, 3)
+    assert (loaded.jobs.preload, loaded.log.level) == ("false", "info")
+    assert (loaded.pool["a"].queues, loaded.pool["a"].max_memory) == (("x", "y"), 512 * 2**20)
+    assert loaded.schedule["s"].timezone == "Europe/Berlin"
+
+
+def test_a_pool_overrides_the_code_keys(load, tmp_path):
+    loaded = load('jobs = {path = ["a"], setup = "x:y", timeout = "none"}\npool.p.path = ["/b"]\npool.q = {}')
+    assert (loaded.code("p").path[0].as_posix(), loaded.code("p").setup) == ("/b", "x:y")
+    assert loaded.code("q").path == (tmp_path / "a",)
+    assert loaded.jobs.timeout == math.inf
+
+
+def test_the_environment_overrides_the_url(load, monkeypatch):
+    monkeypatch.setenv("RESQD_REDIS_URL", "unix:///run/other.sock")
+    assert load('redis.url = "redis://127.0.0.1"').redis.url == "unix:///run/other.sock"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("[jobs]\n\ntimeout = 10s", "line 3"),
+        ("[jobs]\ntimeout = “10s”", "line 2"),
+        (b"\n# caf\xe9", "line 2 is not UTF-8"),
+        ("[jobs]".encode("utf-16"), "save the file as UTF-8"),
+        ("jobs.timout = 1", "unknown key jobs.timout; did you mean timeout?"),
+        ("[pools.a]", "unknown key pools; did you mean pool?"),
+        ("jobs.queues = ['a']", "it belongs in [pool.NAME]"),
+        ("[pool]\nqueues = ['a']", "written [pool.NAME]"),
+        ("[[pool]]", "written [pool.NAME]"),
+        ("jobs = 1", "written [jobs]"),
+        (
+            "jobs.timeout = 'soon'",
+            'jobs.timeout: expected a duration: seconds as a number, or text such as "90s"',
+        ),
+        ("jobs.timeout = 0", 'or "none"'),
+        ("jobs.timeout = '1,5s'", 'not "1,5s"'),
+        ("jobs.retries = true", "jobs.retries: expected a whole number"),
+        ("pool.a.concurrency = 0", "1 to 1024"),
+        ("pool.a.max_memory = 512", "expected a size with its unit"),
+        ("pool.a.queues = ['!a']", "at least one queue"),
+        ("pool.a = {queues = ['a'], weights = {b = 1}}", "weights names 'b'"),
+        ("job.'A::B'.handler = 'a.b'", 'job."A::B".handler: expected "module:function"'),
+        ("queue.a.rate = '100'", "expected a rate"),
+        ("schedule.a.cron = '* * * * *'", "schedule.a.job is missing"),
+        ("schedule.a.job = 'J'", "either cron or every"),
+        ("schedule.a = {job = 'J', cron = '0 0 31 2 *'}", "five cron fields"),
+        ("schedule.a = {job = 'J', every = 1, args = [2027-01-02]}", "put dates in quotes"),
+        ("schedule.a = {job = 'J', cron = '@daily', timezone = 'Mars'}", "expected a time zone"),
+        ("redis.url = 'redis://:hunter2@host/one'", "redis.url: expected redis://"),
+        ("redis.url = 'redis://:hunter2#@host'", "percent-encode"),
+        ("redis.ca_file = 'ca.pem'", "rediss://"),
+    ],
+)
+def test_a_mistake_names_the_file_the_place_and_what_was_expected(load, tmp_path, content, message):
+    with pytest.raises(ConfigError) as caught:
+        load(content)
+    assert str(caught.value).startswith(str(tmp_path / "resqd.toml"))
+    assert message in str(caught.value)
+    assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [("250ms", 0.25), ("1h30m", 5400), ("1 h 30 min", 5400), ("1.5 Hours", 5400), ("90", 90)],
+)
+def test_durations(text, seconds):
+    assert units.duration(text) == seconds == units.duration(units.format_duration(seconds))
+
+
+def test_rates():
+    assert [units.rate(text) for text in ("100/m", "5 / 10s", "2 per hour")] == [
+        (100, 60),
+        (5, 10),
+        (2, 3600),
+    ]
+
+
+def test_environment_files(tmp_path):
+    (file := tmp_path / "env").write_text("A=a#b\nB='x # y'\nC=\nD=$A=1 # why\n")
+    assert read_environment(file) == {"A": "a#b", "B": "x # y", "C": "", "D": "$A=1"}
+    file.write_text('A=1\nKEY="hunter2\n')
+    with pytest.raises(ConfigError, match=r"line 2: expected NAME=value on one line$"):
+        read_environment(file)
+
+
+@pytest.mark.parametrize(
+    ("patterns", "chosen"),
+    [
+        (["z", "*", "a"], ["z", "b", "c", "a"]),
+        (["*", "!c"], ["a", "b"]),
+        (["*_p", "a"], ["c_p", "a"]),
+        (["?", "![ab]"], ["c"]),
+    ],
+)
+def test_queue_patterns(patterns, chosen):
+    assert QueueSelector(patterns, "_p").select(["c_p", "b", "a"]) == chosen

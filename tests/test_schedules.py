@@ -1,0 +1,85 @@
+"""Calendars, with a given `now`, and schedules across hosts."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from resqd.config import read_section
+from resqd.config.settings import Schedule
+from resqd.ticks import next_tick
+
+
+def ticks(cron, zone, start, count):
+    schedule = read_section(Schedule, {"job": "J", "cron": cron, "timezone": zone})
+    moment, found = datetime.fromisoformat(start).timestamp(), []
+    for _ in range(count):
+        moment = next_tick(schedule, moment + 0.004)  # A tick is recorded a little after its time.
+        found.append(datetime.fromtimestamp(moment, ZoneInfo(zone)).strftime("%d %H:%M%z")[:-2])
+    return found
+
+
+@pytest.mark.parametrize(
+    ("cron", "start", "expected"),
+    [
+        # The clock skips 02:00 to 03:00 on 28 March, and repeats that hour on 31 October.
+        ("30 2 * * *", "2027-03-27T00:00+01", ["27 02:30+01", "28 03:30+02", "29 02:30+02"]),
+        ("30 2 * * *", "2027-03-28T03:10+02", ["28 03:30+02", "29 02:30+02"]),
+        ("30 2 * * *", "2027-10-30T00:00+02", ["30 02:30+02", "31 02:30+02", "01 02:30+01"]),
+        ("30 2 * * *", "2027-10-31T02:10+01", ["01 02:30+01"]),
+        ("*/30 * * * *", "2027-03-28T01:00+01", ["28 01:30+01", "28 03:00+02", "28 03:30+02", "28 04:00+02"]),
+        ("*/30 * * * *", "2027-10-31T02:00+02", ["31 02:30+02", "31 02:00+01", "31 02:30+01", "31 03:00+01"]),
+        ("0 * * * *", "2027-10-31T01:00+02", ["31 02:00+02", "31 02:00+01", "31 03:00+01"]),
+        ("0 9 * * mon", "2027-03-22T09:00+01", ["29 09:00+02", "05 09:00+02"]),
+    ],
+)
+def test_clock_changes(cron, start, expected):
+    assert ticks(cron, "Europe/Berlin", start, len(expected)) == expected
+
+
+def test_every_is_the_same_grid_on_all_hosts():
+    schedule = read_section(Schedule, {"job": "J", "every": "5m"})
+    assert [next_tick(schedule, now) for now in (0, 299.9, 300, 301)] == [300, 300, 600, 600]
+
+
+def fired(daemons, result="fired"):
+    return [event for daemon in daemons for event in daemon.events(f"schedule.{result}")]
+
+
+def test_each_tick_fires_once_across_hosts(new_daemon, redis, ledger):
+    schedule = {"tick": {"job": "Note", "args": ["tick"], "every": "250ms", "priority": 2}}
+    daemons = [new_daemon(schedule=schedule).start() for _ in range(3)]
+    daemons[0].until(lambda: len(ledger.values()) >= 8)
+    for daemon in daemons:
+        daemon.stop()
+    times = [datetime.fromisoformat(event["timestamp"]).timestamp() for event in fired(daemons)]
+    assert len(times) <= max(times) // 0.25 - min(times) // 0.25 + 2  # Three hosts would make thrice that.
+    assert len(times) == len(ledger.values()) + redis.client.zcard("resque:queue:default_prioritized")
+
+
+def test_missed_ticks_collapse_and_a_new_schedule_does_not_fire_for_the_past(daemon, redis, ledger):
+    daemon.configure(schedule={"yearly": {"job": "Note", "cron": "0 0 1 1 *"}}).start()
+    [key] = daemon.until(lambda: redis.client.hkeys("resque:resqd:1:schedules"))
+    daemon.stop()
+    assert fired([daemon]) == []
+    redis.client.hset("resque:resqd:1:schedules", key, "1000000000.0 fired")
+    daemon.start().until(ledger.values)
+    daemon.stop()
+    assert len(fired([daemon])) == 1
+
+
+def test_a_reload_changes_schedules(daemon, redis, ledger):
+    daemon.start().reload(schedule={"a": {"job": "Note", "args": ["a"], "every": "100ms"}})
+    daemon.until(ledger.values)
+    daemon.reload(schedule={"a": None, "b": {"job": "Note", "args": ["b"], "every": "100ms"}})
+    daemon.until(lambda: ledger.values()[-3:] == ["b"] * 3)
+    assert redis.client.hlen("resque:resqd:1:schedules") == 1
+
+
+def test_a_tick_can_be_skipped_while_the_last_run_is_unfinished(new_daemon, ledger):
+    schedule = {"slow": {"job": "Gate", "args": ["g"], "every": "100ms", "overlap": False}}
+    daemons = [new_daemon(schedule=schedule).start() for _ in range(2)]
+    daemons[0].until(lambda: len(fired(daemons, "skipped")) >= 3 and ledger.values("start"))
+    assert len(fired(daemons)) == 1
+    ledger.open_gate("g")
+    daemons[0].until(lambda: len(ledger.values()) >= 2)

@@ -1,0 +1,70 @@
+"""`resqd.testing`, and the types that users' code sees."""
+
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+import resqd
+from resqd.testing import Enqueued
+from tests.support.waiting import lacking
+
+seen = []
+
+
+@resqd.job("Testing::Remember", queue="memory")
+def remember(value, *, times=1):
+    seen.append((value, times, resqd.current().queue))
+    if times > 1:
+        remember.enqueue(value, times=times - 1)
+
+
+@resqd.job("Testing::Raise")
+async def snooze_or_fail(snooze):
+    raise resqd.Snooze(5) if snooze else KeyError("x")
+
+
+@pytest.fixture(autouse=True)
+def forget():
+    seen.clear()
+
+
+def test_enqueues_are_captured_and_drained_through_json(resqd_queues):
+    remember.using(delay=60).enqueue((1, 2), times=2)
+    remember.using(priority=1).enqueue("first")
+    assert resqd_queues.jobs == [
+        Enqueued("Testing::Remember", [[1, 2], {"times": 2}], "memory", delay=60),
+        Enqueued("Testing::Remember", ["first"], "memory", priority=1),
+    ]
+    assert resqd_queues.drain() == 3
+    assert seen == [("first", 1, "memory"), ([1, 2], 2, "memory"), ([1, 2], 1, "memory")]
+    with pytest.raises(TypeError):
+        remember.enqueue({1, 2})
+
+
+def test_explicit_clients_and_jobs_by_name(resqd_queues):
+    resqd.Client("unix:///nonexistent").enqueue_many("Ruby::Job", [[1], [2]])
+    with pytest.raises(resqd.UnknownJob):
+        resqd_queues.drain()
+    resqd_queues.drain({"Ruby::Job": lambda n: seen.append(n)})
+    assert seen == [2]
+
+
+def test_uniqueness_failures_and_snoozes(resqd_queues):
+    once = snooze_or_fail.using(unique=True)
+    assert [once.enqueue(True), once.enqueue(True), once.enqueue(False)] == [True, False, True]
+    with pytest.raises(KeyError):
+        resqd_queues.drain()
+    assert [(job.args, job.delay) for job in resqd_queues.jobs] == [([True], 5)]
+    assert once.enqueue(False)
+
+
+def test_mypy_accepts_the_right_calls_and_catches_each_wrong_one():
+    if not find_spec("mypy"):
+        lacking("mypy")
+    calls = Path(__file__).with_name("typed_calls.py")
+    argv = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", calls]
+    done = subprocess.run(argv, capture_output=True, text=True, cwd=calls.parent.parent)
+    assert done.returncode == 0, done.stdout
