@@ -3,6 +3,8 @@
 Commands import what is slow (redis, structlog, rich) inside their functions, and so pay only for their own.
 """
 
+import os
+from textwrap import indent
 from typing import Any
 
 import click
@@ -15,12 +17,18 @@ from resqd.version import VERSION
 EX_CONFIG = 78
 
 
+def _priority() -> str:
+    """The prefix that makes a line an error in the journal, if that is where standard error goes."""
+    stream = os.environ.get("JOURNAL_STREAM")
+    return "<3>" if stream and stream == f"{os.fstat(2).st_dev}:{os.fstat(2).st_ino}" else ""
+
+
 class App(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except Error as error:
-            click.echo(f"resqd: {printable(str(error), keep_lines=True)}", err=True)
+            click.echo(indent(f"resqd: {printable(str(error), keep_lines=True)}", _priority()), err=True)
             ctx.exit(EX_CONFIG if isinstance(error, ConfigError) else 1)
 
 
