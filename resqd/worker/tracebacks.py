@@ -56,8 +56,9 @@ def _message(error: BaseException) -> str:
 def _advice(*errors: BaseException) -> str:
     is_read_only = any(isinstance(error, OSError) and error.errno == errno.EROFS for error in errors)
     if is_read_only and "INVOCATION_ID" in os.environ:
+        unit = os.environ.get("RESQD_UNIT", "resqd")
         return (
             " (the systemd unit's sandbox makes most folders read-only;"
-            " allow this one with ReadWritePaths= in `systemctl edit resqd`)"
+            f" allow this one with ReadWritePaths= in `systemctl edit {unit}`)"
         )
     return ""
