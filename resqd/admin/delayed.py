@@ -1,0 +1,88 @@
+"""Jobs that wait for their time: resque-scheduler's delayed jobs, and resqd's retries."""
+
+import heapq
+from collections.abc import Callable, Iterator
+from itertools import islice, takewhile
+
+from resqd.admin.entries import DelayedJob, base_name, digest, identify, parse
+from resqd.admin.filter import ALL, Filter
+from resqd.admin.sweep import Change, Progress, Source, Sweep, find, scan
+from resqd.errors import InvalidPayload
+from resqd.store import Server, shelves, timers
+from resqd.store.shelves import Fate
+
+_MOST_COUNTED = 10_000  # Seconds. Each later one counts as one job, so that counting stays quick.
+
+
+class Delayed:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+
+    def count(self) -> int:
+        sizes = [shelf.size for _, shelf in islice(shelves.delayed(self._server), _MOST_COUNTED)]
+        later = shelves.count_seconds(self._server) - len(sizes) if len(sizes) == _MOST_COUNTED else 0
+        return sum(sizes) + later + shelves.waiting(self._server).size
+
+    def find(self, where: Filter = ALL) -> Iterator[DelayedJob]:
+        """Soonest first, read as they are asked for."""
+        scheduled = (job for source in self._scheduled(where) for job in self._find(source, where))
+        found = heapq.merge(self._find(self._waiting(), where), scheduled, key=lambda job: job.due)
+        return islice(found, None if where.ref is None else 1)
+
+    def run(self, where: Filter, dry_run: bool = False, progress: Progress | None = None) -> Change:
+        """Move jobs to their queues now. Skips entries that name no job or queue."""
+        return self._sweep(where, shelves.open_envelope, self._route, dry_run, progress)
+
+    def remove(self, where: Filter, dry_run: bool = False, progress: Progress | None = None) -> Change:
+        return self._sweep(where, lambda _: shelves.DROP, lambda _: shelves.DROP, dry_run, progress)
+
+    def replace(self, where: Filter, fate: Callable[[bytes], Fate]) -> Change:
+        """Send each job where `fate` says, given its payload."""
+        return self._sweep(where, lambda member: fate(shelves.open_envelope(member)[1]), fate, False, None)
+
+    def _sweep(
+        self,
+        where: Filter,
+        of_waiting: Callable[[bytes], Fate | None],
+        of_scheduled: Callable[[bytes], Fate | None],
+        dry_run: bool,
+        progress: Progress | None,
+    ) -> Change:
+        sweep = Sweep(self._server, where, dry_run, progress, self.count() if progress else 0)
+        sweep.forwards(self._waiting(), of_waiting)
+        for source in takewhile(lambda _: not sweep.is_done, self._scheduled(where)):
+            sweep.forwards(source, of_scheduled)
+        return sweep.change
+
+    def _find(self, source: Source[DelayedJob], where: Filter) -> Iterator[DelayedJob]:
+        for _, entry, job in find(source, scan(self._server, source.shelf), where):
+            due = job.due if source.shelf.second else shelves.due_time(self._server, entry)
+            if due is not None:
+                job.due, job.ref = due, f"{due:.0f}-{digest(entry)}"
+                yield job
+
+    def _waiting(self) -> Source[DelayedJob]:
+        def read(member: bytes) -> DelayedJob:
+            to, payload = shelves.open_envelope(member)
+            queue = base_name(to.stored_name, self._server.suffix)
+            return DelayedJob(*identify(parse(payload), payload), queue, "", 0.0)
+
+        return Source(shelves.waiting(self._server), read)
+
+    def _scheduled(self, where: Filter) -> Iterator[Source[DelayedJob]]:
+        for due, shelf in shelves.delayed(self._server, where.place):
+            if where.place is not None and due > where.place:
+                return
+
+            def read(entry: bytes, due: float = due) -> DelayedJob:
+                found = parse(entry)
+                queue = base_name(found.get("queue"), self._server.suffix)
+                return DelayedJob(*identify(found, entry), queue, "", due)
+
+            yield Source(shelf, read)
+
+    def _route(self, entry: bytes) -> Fate | None:
+        try:
+            return timers.route(entry, self._server.suffix)
+        except InvalidPayload:
+            return None

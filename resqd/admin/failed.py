@@ -1,0 +1,121 @@
+"""Resque's failed list."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+from resqd.admin.entries import Failure, base_name, digest, read_failure
+from resqd.admin.filter import ALL, Filter
+from resqd.admin.sweep import Change, Progress, Source, Sweep, find, scan
+from resqd.errors import InvalidPayload
+from resqd.store import Server, shelves
+from resqd.store.queues import Destination
+from resqd.store.server import text
+from resqd.store.shelves import Fate
+from resqd.wire.payload import document
+from resqd.wire.priority import members, split_class, split_member
+from resqd.wire.records import original_bytes
+from resqd.wire.stamp import without_stamp
+
+_MOST_GROUPS = 10_000  # Names come from payloads, so there may be no end to them.
+
+
+@dataclass
+class Group:
+    """The failures of one job with one exception."""
+
+    job: str
+    exception: str
+    count: int
+    first_at: float | None
+    latest: Failure
+
+
+class Failed:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+
+    def count(self) -> int:
+        return shelves.failed(self._server).size
+
+    def find(self, where: Filter = ALL, progress: Progress | None = None) -> Iterator[Failure]:
+        """Newest first, read as they are asked for."""
+        source = self._source(where)
+        found = find(source, scan(self._server, source.shelf, True, progress), where)
+        return map(_with_ref, found if where.ref is None else islice(found, 1))
+
+    def summary(
+        self, where: Filter = ALL, progress: Progress | None = None, newest: int | None = None
+    ) -> list[Group]:
+        """The largest group first. `newest` looks only at that many records."""
+        source = self._source(where)
+        groups: dict[tuple[str, str], Group] = {}
+        for found in find(source, islice(scan(self._server, source.shelf, True, progress), newest), where):
+            failure = found[2]
+            if group := groups.get((failure.job, failure.exception)):
+                group.count += 1
+                group.first_at = failure.failed_at or group.first_at
+            elif len(groups) < _MOST_GROUPS:
+                key = failure.job, failure.exception
+                groups[key] = Group(*key, 1, failure.failed_at, _with_ref(found))
+        return sorted(groups.values(), key=lambda group: -group.count)
+
+    def retry(self, where: Filter, dry_run: bool = False, progress: Progress | None = None) -> Change:
+        """Move failures to the ends of their queues, oldest first, to start afresh.
+
+        Skips records that name no job or queue, and (unless named by ref) those that resque-web has retried.
+        """
+        source = self._source(where)
+        sweep = Sweep(self._server, where, dry_run, progress, source.shelf.size)
+        if where.ref is None:
+            sweep.forwards(source, partial(self._requeue, again=False))
+        else:
+            sweep.backwards(source, partial(self._requeue, again=True))
+        return sweep.change
+
+    def remove(self, where: Filter, dry_run: bool = False, progress: Progress | None = None) -> Change:
+        source = self._source(where)
+        sweep = Sweep(self._server, where, dry_run, progress, source.shelf.size)
+        sweep.backwards(source, lambda _: shelves.DROP)
+        return sweep.change
+
+    def _source(self, where: Filter) -> Source[Failure]:
+        shelf, suffix = shelves.failed(self._server), self._server.suffix
+        if where.place is not None:  # It can only have moved towards the front.
+            shelf = shelf._replace(size=min(shelf.size, where.place + 1))
+        return Source(shelf, lambda entry: read_failure(entry, suffix))
+
+    def _requeue(self, entry: bytes, again: bool) -> Fate | None:
+        with suppress(ValueError, RecursionError):
+            match json.loads(text(entry), strict=False):
+                case {"payload": {"class": str()} as shown, "queue": str(queue)} as record if queue:
+                    if again or not record.get("retried_at"):
+                        payload, priority = _afresh(shown)
+                        queue = base_name(queue, self._server.suffix)
+                        queue.encode(errors="surrogateescape")  # Raises if no key can have that name.
+                        to = Destination.of(queue, priority, self._server.suffix)
+                        return to, payload if priority is None else members([payload])[0]
+        return None
+
+
+def _with_ref(found: tuple[int, bytes, Failure]) -> Failure:
+    index, entry, failure = found
+    failure.ref = f"{index}-{digest(entry)}"
+    return failure
+
+
+def _afresh(shown: dict[str, object]) -> tuple[bytes, float | None]:
+    """A record's payload without its history, and its priority."""
+    if (original := original_bytes(shown)) is not None:
+        try:
+            priority = split_class(document(original)["class"])[1]
+        except InvalidPayload:
+            return original, None
+        return split_member(without_stamp(original))[0].strip(), priority
+    bare = {key: value for key, value in shown.items() if key not in ("resqd", "order")}
+    encoded = json.dumps(bare, ensure_ascii=False, separators=(",", ":"))
+    # A lone surrogate comes out as JSON's own escape for it.
+    return encoded.encode(errors="backslashreplace"), split_class(str(shown["class"]))[1]

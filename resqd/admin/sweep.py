@@ -1,0 +1,154 @@
+"""Walks lists and sorted sets of any size in steps that are short for Redis and small in memory.
+
+Others write meanwhile. They add at the end and remove anywhere, so entries only move towards the front,
+and a walk from the back misses none.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+from resqd.admin.entries import Entry
+from resqd.admin.filter import Filter
+from resqd.store import Server, shelves
+from resqd.store.shelves import Fate, Shelf
+
+E = TypeVar("E", bound=Entry)
+
+Progress = Callable[[int, int], object]  # Takes the entries looked at so far, and their total.
+
+_FIRST_READ, _MOST_READ, _MOST_BYTES = 16, 1500, 2**20
+# Redis walks a list from its nearer end for each entry that is taken, so deep steps take fewer.
+_MOST_TAKEN, _MOST_TAKEN_DEEP, _DEEP = 500, 125, 20_000
+
+
+class Source(NamedTuple, Generic[E]):
+    """A shelf, and how to read its entries."""
+
+    shelf: Shelf
+    read: Callable[[bytes], E]
+
+
+@dataclass
+class Change:
+    count: int = 0
+    skipped: int = 0  # They match, but cannot be run.
+
+
+def scan(
+    server: Server, shelf: Shelf, backwards: bool = False, progress: Progress | None = None
+) -> Iterator[tuple[int, bytes]]:
+    """Each entry, with its index."""
+    done, width = 0, _FIRST_READ
+    while width := min(width, shelf.size - done):
+        start = shelf.size - done - width if backwards else done
+        entries = shelves.read(server, shelf, start, start + width)
+        numbered = list(enumerate(entries, start))
+        yield from reversed(numbered) if backwards else numbered
+        done, width = done + width, _next_width(entries)
+        if progress:
+            progress(done, shelf.size)
+
+
+def find(
+    source: Source[E], entries: Iterator[tuple[int, bytes]], where: Filter
+) -> Iterator[tuple[int, bytes, E]]:
+    """Those of a scan's entries that match."""
+    passes, needs_parsing = where.screen(), where.needs_parsing
+    for index, stored in entries:
+        if passes(stored):
+            entry = source.read(stored)
+            if not needs_parsing or where.matches(entry):
+                yield index, stored, entry
+
+
+class Sweep:
+    """One bulk change. Each step is one script, so it can be cut short at any point."""
+
+    def __init__(
+        self,
+        server: Server,
+        where: Filter,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+        total: int = 0,
+    ) -> None:
+        self._server, self._where, self._dry_run = server, where, dry_run
+        self._progress, self._total, self._seen = progress, total, 0
+        self._passes, self._needs_parsing = where.screen(), where.needs_parsing
+        self._most = math.inf if where.ref is None else 1  # Equal entries have equal refs.
+        self.after_step: Callable[[list[bytes]], object] = lambda taken: None
+        self.change = Change()
+
+    @property
+    def is_done(self) -> bool:
+        return self.change.count >= self._most
+
+    def backwards(self, source: Source[E], fate: Callable[[bytes], Fate | None]) -> None:
+        stop, width = source.shelf.size, _FIRST_READ
+        while stop > 0 and not self.is_done:
+            start = max(0, stop - width)
+            entries = shelves.read(self._server, source.shelf, start, stop)
+            moves, seen = self._choose(source, fate, entries[::-1], start)
+            start += len(entries) - len(seen)
+            self._take(source.shelf, start, stop, moves[::-1])
+            stop, width = start, _next_width(seen)
+
+    def forwards(self, source: Source[E], fate: Callable[[bytes], Fate | None]) -> None:
+        """Sends entries on in their order, unless others remove some meanwhile."""
+        start, end, width, skipped = 0, source.shelf.size, _FIRST_READ, self.change.skipped
+        behind: list[bytes] = []  # The entry before `start`. If it has moved, some have slipped past.
+        while start < end and not self.is_done:
+            entries = shelves.read(self._server, source.shelf, start - len(behind), min(start + width, end))
+            if entries[: len(behind)] != behind or len(entries) == len(behind):
+                break
+            moves, seen = self._choose(source, fate, entries[len(behind) :], start)
+            taken = self._take(source.shelf, start, start + len(seen), moves)
+            if len(taken) < len(moves):
+                break
+            gone = set() if self._dry_run else set(taken)
+            kept = [entry for entry in seen if entry not in gone]
+            behind, width = kept[-1:] or behind, _next_width(seen)
+            start, end = start + len(kept), end - len(seen) + len(kept)
+        if start < end and not self._dry_run:
+            self.change.skipped = skipped
+            self.backwards(source._replace(shelf=source.shelf._replace(size=end)), fate)
+
+    def _choose(
+        self, source: Source[E], fate: Callable[[bytes], Fate | None], entries: list[bytes], index: int
+    ) -> tuple[list[tuple[bytes, Fate]], list[bytes]]:
+        """One step's moves, and the entries that it looked at to find them."""
+        is_deep = _DEEP < index < source.shelf.size - _DEEP
+        most = min(_MOST_TAKEN_DEEP if is_deep else _MOST_TAKEN, self._most)
+        moves: list[tuple[bytes, Fate]] = []
+        for number, entry in enumerate(entries, 1):
+            if self._passes(entry) and (not self._needs_parsing or self._where.matches(source.read(entry))):
+                if (chosen := fate(entry)) is None:
+                    self.change.skipped += 1
+                    continue
+                moves.append((entry, chosen))
+                if len(moves) == most:
+                    entries = entries[:number]
+                    break
+        self._seen += len(entries)
+        return moves, entries
+
+    def _take(self, shelf: Shelf, start: int, stop: int, moves: list[tuple[bytes, Fate]]) -> list[bytes]:
+        taken = [entry for entry, _ in moves]
+        if moves and not self._dry_run:
+            taken = shelves.take(self._server, shelf, start, stop, moves)
+            self.after_step(taken)
+        self.change.count += len(taken)
+        if self._progress:
+            self._progress(self._seen, max(self._seen, self._total))
+        return taken
+
+
+def _next_width(entries: list[bytes]) -> int:
+    """How many to read after these: more, as long as that stays within the bytes for one step."""
+    if not entries:
+        return _MOST_READ
+    return max(
+        1, min(2 * len(entries), _MOST_READ, len(entries) * _MOST_BYTES // (sum(map(len, entries)) + 1))
+    )

@@ -1,0 +1,82 @@
+"""Who is working on this Redis, what they have done, and what holds them back."""
+
+import json
+from typing import Any, NamedTuple
+
+from resqd.store.server import Server, text
+from resqd.units import Rate
+
+_STEP = 500  # Workers to a script call.
+
+
+class Registration(NamedTuple):
+    """What is stored about a worker of any Resque; see read_workers.lua. Absent values are empty."""
+
+    record: bytes
+    heartbeat: bytes
+    daemon: bytes
+    summary: bytes
+
+
+def now(server: Server) -> float:
+    seconds, micros = server.call("TIME")
+    return int(seconds) + int(micros) / 1e6
+
+
+def reports(server: Server) -> list[tuple[dict[str, Any], float]]:
+    """What each daemon last said about itself, and how many seconds ago."""
+    found, time = [], now(server)
+    for daemon in server.call("ZRANGE", server.keys.daemons, 0, -1):
+        beat, status = server.call("HMGET", server.keys.daemon + text(daemon), "beat", "status")
+        if status:
+            found.append((json.loads(status), max(0.0, time - float(beat))))
+    return found
+
+
+def workers(server: Server) -> dict[str, Registration]:
+    ids = sorted(map(text, server.call("SMEMBERS", server.keys.workers)))
+    found = [
+        one for at in range(0, len(ids), _STEP) for one in server.run("read_workers", *ids[at : at + _STEP])
+    ]
+    return {worker: Registration(*one) for worker, one in zip(ids, found, strict=True)}
+
+
+def counts(server: Server) -> tuple[int, int]:
+    """Resque's counts of runs, and of failures."""
+    runs, failures = server.call("MGET", server.keys.processed_count, server.keys.failed_count)
+    return _number(runs), _number(failures)
+
+
+def is_paused(server: Server) -> bool:
+    return bool(server.call("MGET", server.keys.pause_all) == [b"true"])
+
+
+def paused_queues(server: Server) -> set[str]:
+    return set(map(text, server.call("SMEMBERS", server.keys.paused)))
+
+
+def pause(server: Server, queue: str | None) -> bool:
+    """One queue, or all. Returns whether that changed anything."""
+    if queue is None:
+        return bool(server.call("GETSET", server.keys.pause_all, "true") != b"true")
+    return bool(server.call("SADD", server.keys.paused, queue))
+
+
+def resume(server: Server, queue: str | None) -> bool:
+    if queue is None:
+        return bool(server.call("DEL", server.keys.pause_all))
+    return bool(server.call("SREM", server.keys.paused, queue))
+
+
+def places_taken(server: Server, queue: str) -> int:
+    """Of a queue's max_running."""
+    return int(server.call("SCARD", server.keys.running + queue))
+
+
+def is_at_rate(server: Server, queue: str, rate: Rate) -> bool:
+    oldest = server.call("LINDEX", server.keys.starts + queue, rate.jobs - 1)
+    return oldest is not None and float(oldest) + rate.seconds > now(server)
+
+
+def _number(reply: bytes | None) -> int:
+    return int(reply) if reply and reply.isdigit() else 0
