@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from resqd.cli import check, daemon, demo, enqueue
+from resqd.cli import check, daemon, delayed, demo, enqueue, failed, queues, status, workers
 from resqd.cli.common import printable
 from resqd.errors import ConfigError, Error
 from resqd.version import VERSION
@@ -38,5 +38,9 @@ def app() -> None:
     """Run Resque-format jobs from Redis, in Python."""
 
 
-for command in (daemon.run, daemon.reload, daemon.stop, check.check, enqueue.enqueue, demo.demo):
+for command in (
+    *(daemon.run, daemon.reload, daemon.stop, check.check, enqueue.enqueue, demo.demo),
+    *(status.status, queues.queues, queues.pause, queues.resume),
+    *(workers.workers, workers.cancel, failed.failed, delayed.delayed),
+):
     app.add_command(command)

@@ -2,19 +2,20 @@
 
 import json
 from datetime import datetime
+from functools import cache, partial
 from pathlib import Path
-from typing import NoReturn
+from typing import IO, NoReturn
 
 import click
 
-from resqd import config, control, units
+from resqd import config, control, display, units
 from resqd.cli.common import config_option, printable
 from resqd.errors import ConfigError, Error
 from resqd.outgoing import Delivery, Options
 from resqd.queues import DEFAULT_QUEUE
 
 
-def _moment(text: str) -> datetime | float:
+def moment(text: str) -> datetime | float:
     try:
         return (
             float(text)
@@ -27,36 +28,53 @@ def _moment(text: str) -> datetime | float:
 
 @click.command(context_settings={"ignore_unknown_options": True})
 @config_option
-@click.argument("name")
+@click.argument("name", required=False)
 @click.argument("args", nargs=-1, metavar="[ARG]...")
 @click.option("--queue", metavar="NAME", help="Default: the job's own queue.")
 @click.option("--priority", type=int, metavar="N", help="Highest first; negative ones run after plain jobs.")
 @click.option(
     "--in", "delay", type=units.duration, metavar="DURATION", help='Run it after this long, such as "10m".'
 )
-@click.option("--at", type=_moment, metavar="TIME", help="Run it at this time, in ISO 8601 with a zone.")
+@click.option("--at", type=moment, metavar="TIME", help="Run it at this time, in ISO 8601 with a zone.")
 @click.option(
     "--unique", is_flag=True, help="Do nothing if a unique job with these arguments is already there."
 )
-def enqueue(file: Path | None, name: str, args: tuple[str, ...], **given: object) -> None:
+@click.option(
+    "--file", "lines", type=click.File("rb"), help="Read jobs from JSON Lines; - is standard input."
+)
+def enqueue(
+    file: Path | None, name: str | None, args: tuple[str, ...], lines: IO[bytes] | None, **given: object
+) -> None:
     """Enqueue a job. Each ARG is read as JSON, or else as text.
+
+    With --file, each line is a list of arguments for NAME, or an object with "class" and "args" and any of
+    "queue", "priority", "delay", "at" and "unique". If one is bad, none is enqueued.
 
     \b
     Examples:
       resqd enqueue Reports::Monthly 42 2026-12
       resqd enqueue mail.send '{"to": "ops@example.com"}' --priority 10 --in 5m
+      seq -f '[%g]' 1000 | resqd enqueue Reports::Monthly --file -
+      resqd enqueue --file jobs.jsonl
     """
+    from resqd.cli.job_lines import JobLines
     from resqd.client import Client
     from resqd.store import Server
 
     loaded = config.load(file)
     options: Options = {key: value for key, value in given.items() if value is not None}  # type: ignore[assignment]
+    client = Client.from_server(Server(loaded.redis))
+    if lines and not args:
+        total, added = JobLines(name, options, cache(partial(queue_for, file, loaded))).enqueue(lines, client)
+        already = f"; {total - added:,} of the unique ones were already there" if added < total else ""
+        click.echo(f"Enqueued {display.count(added, 'job')}{already}.")
+        return
+    if lines or name is None:
+        raise click.UsageError("give either a job's NAME and its arguments, or --file")
     if "queue" not in options:
         options["queue"] = queue_for(file, loaded, name)
     try:
-        added = Client.from_server(Server(loaded.redis)).send(
-            name, [[_argument(arg) for arg in args]], Delivery.of(options)
-        )
+        added = client.send(name, [[_argument(arg) for arg in args]], Delivery.of(options))
     except (TypeError, ValueError) as error:
         raise click.UsageError(printable(str(error))) from None
     click.echo(printable(f"Enqueued {name} on {options['queue']}." if added else f"{name} is already there."))

@@ -1,0 +1,87 @@
+"""Jobs from JSON Lines, for `resqd enqueue --file`."""
+
+import json
+import shutil
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from itertools import groupby
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+from resqd import display
+from resqd.cli import output
+from resqd.client import Client
+from resqd.errors import Error, StoreError
+from resqd.outgoing import Delivery, Options
+from resqd.wire.payload import arguments
+
+Kind = tuple[str, Delivery]  # Neighbours of one kind are sent together.
+
+
+class JobLines:
+    """`name` and `options` apply to the lines that give none of their own."""
+
+    def __init__(self, name: str | None, options: Options, queue_for: Callable[[str], str]) -> None:
+        self._name, self._options, self._queue_for = name, options, queue_for
+        self._last: tuple[str, Kind] | None = None
+
+    def enqueue(self, source: IO[bytes], client: Client) -> tuple[int, int]:
+        """Checks every line first. Returns how many jobs there were, and how many were added."""
+        with TemporaryFile() as spool:  # A pipe can be read only once, and need not fit in memory.
+            shutil.copyfileobj(source, spool)
+            with output.progress("Check"):
+                total = sum(1 for _ in self._read(spool, source.name, check=True))
+            sent = added = 0
+            with output.progress("Enqueue") as progress:
+                for (name, delivery), chunk in self._chunks(self._read(spool, source.name, check=False)):
+                    try:
+                        added += client.send(name, chunk, delivery)
+                    except StoreError as error:
+                        raise Error(f"{error}; {display.count(sent, 'job')} had been sent") from None
+                    sent += len(chunk)
+                    if progress:
+                        progress(sent, total)
+        return total, added
+
+    def _chunks(self, jobs: Iterator[tuple[Kind, list[Any]]]) -> Iterator[tuple[Kind, list[list[Any]]]]:
+        for (kind, _), chunk in groupby(enumerate(jobs), lambda job: (job[1][0], job[0] // 1000)):
+            yield kind, [args for _, (_, args) in chunk]
+
+    def _read(self, spool: IO[bytes], origin: str, check: bool) -> Iterator[tuple[Kind, list[Any]]]:
+        spool.seek(0)
+        for number, line in enumerate(spool, 1):
+            try:
+                if text := line.decode("utf-8-sig").strip():
+                    (name, delivery), args = job = self._job(json.loads(text))
+                    if check:
+                        delivery.delayed_entries(name, [args], delivery.queue)  # Encodes all three.
+                    yield job
+            except (TypeError, ValueError, RecursionError) as error:
+                raise Error(f"{origin}, line {number}: {_why(error)}; nothing was enqueued") from None
+
+    def _job(self, record: object) -> tuple[Kind, list[Any]]:
+        if isinstance(record, list):
+            record = {"args": record}
+        if not isinstance(record, dict):
+            raise ValueError('expected a list of arguments, or an object with "class" and "args"')
+        args = arguments(record.pop("args", None))
+        if not self._last or self._last[0] != repr(record):
+            self._last = repr(record), self._kind(record)
+        return self._last[1], args
+
+    def _kind(self, record: dict[str, Any]) -> Kind:
+        name = record.pop("class", self._name)
+        if not isinstance(name, str) or not name:
+            raise ValueError('no job is named, by "class" or on the command line')
+        if isinstance(record.get("at"), str):
+            record["at"] = datetime.fromisoformat(record["at"])
+        options: Any = self._options | record
+        if "queue" not in options:
+            options["queue"] = self._queue_for(name)
+        return name, Delivery.of(options)
+
+
+def _why(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"not valid JSON at column {error.colno}: {error.msg}"
+    return f"not UTF-8 at byte {error.start + 1}" if isinstance(error, UnicodeDecodeError) else str(error)
