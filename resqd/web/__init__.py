@@ -1,0 +1,1 @@
+"""The web process: metrics for Prometheus, and a dashboard for people."""
