@@ -98,7 +98,7 @@ def _of_daemon(daemon: Daemon) -> Iterator[Metric]:
         (GaugeMetricFamily, "workers", "Jobs that the pool may run at once.", "capacity"),
         (GaugeMetricFamily, "workers_busy", "Jobs that it is running.", "busy"),
         (GaugeMetricFamily, "worker_processes", "Its processes that are ready.", "processes"),
-        (CounterMetricFamily, "worker_restarts", "Its processes that died and were replaced.", "restarts"),
+        (CounterMetricFamily, "worker_restarts", "Its processes replaced, apart from reloads.", "restarts"),
     ):
         yield _family(kind, name, doc, "pool", {pool.name: getattr(pool, attribute) for pool in daemon.pools})
 

@@ -21,7 +21,7 @@ function clock(seconds) {
 // A round step of which four reach the peak.
 function stepFor(peak) {
   const unit = 10 ** Math.floor(Math.log10(Math.max(peak / 4, 1)));
-  return unit * [1, 2, 2.5, 5, 10].find((factor) => 4 * unit * factor >= peak);
+  return unit * [1, 1.5, 2, 3, 5, 10].find((factor) => 4 * unit * factor >= peak);
 }
 
 function stretches(samples) {
