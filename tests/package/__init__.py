@@ -1,0 +1,1 @@
+"""The .deb and its units, under real systemd in Debian containers. `make test-package` runs these."""
