@@ -22,6 +22,10 @@ from resqd.wire.stamp import without_stamp
 
 _MOST_GROUPS = 10_000  # Names come from payloads, so there may be no end to them.
 
+# Laxer than resqd's own format, so that whatever another Resque recorded goes back as it was.
+_decode = json.JSONDecoder(strict=False).decode
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
 
 @dataclass
 class Group:
@@ -90,7 +94,7 @@ class Failed:
 
     def _requeue(self, entry: bytes, again: bool) -> Fate | None:
         with suppress(ValueError, RecursionError):
-            match json.loads(text(entry), strict=False):
+            match _decode(text(entry)):
                 case {"payload": {"class": str()} as shown, "queue": str(queue)} as record if queue:
                     if again or not record.get("retried_at"):
                         payload, priority = _afresh(shown)
@@ -116,6 +120,5 @@ def _afresh(shown: dict[str, object]) -> tuple[bytes, float | None]:
             return original, None
         return split_member(without_stamp(original))[0].strip(), priority
     bare = {key: value for key, value in shown.items() if key not in ("resqd", "order")}
-    encoded = json.dumps(bare, ensure_ascii=False, separators=(",", ":"))
     # A lone surrogate comes out as JSON's own escape for it.
-    return encoded.encode(errors="backslashreplace"), split_class(str(shown["class"]))[1]
+    return _encode(bare).encode(errors="backslashreplace"), split_class(str(shown["class"]))[1]

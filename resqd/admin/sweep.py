@@ -6,6 +6,7 @@ and a walk from the back misses none.
 
 import math
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
@@ -18,9 +19,9 @@ E = TypeVar("E", bound=Entry)
 
 Progress = Callable[[int, int], object]  # Takes the entries looked at so far, and their total.
 
-_FIRST_READ, _MOST_READ, _MOST_BYTES = 16, 1500, 2**20
+_FIRST_READ, _MOST_READ, _MOST_BYTES = 16, 2000, 2**20
 # Redis walks a list from its nearer end for each entry that is taken, so deep steps take fewer.
-_MOST_TAKEN, _MOST_TAKEN_DEEP, _DEEP = 500, 125, 20_000
+_FEWEST_TAKEN, _MOST_TAKEN, _MOST_WALKED = 80, 500, 21_000_000
 
 
 class Source(NamedTuple, Generic[E]):
@@ -78,6 +79,7 @@ class Sweep:
         self._progress, self._total, self._seen = progress, total, 0
         self._passes, self._needs_parsing = where.screen(), where.needs_parsing
         self._most = math.inf if where.ref is None else 1  # Equal entries have equal refs.
+        self._aside = ThreadPoolExecutor(1)
         self.after_step: Callable[[list[bytes]], object] = lambda taken: None
         self.change = Change()
 
@@ -97,30 +99,34 @@ class Sweep:
 
     def forwards(self, source: Source[E], fate: Callable[[bytes], Fate | None]) -> None:
         """Sends entries on in their order, unless others remove some meanwhile."""
-        start, end, width, skipped = 0, source.shelf.size, _FIRST_READ, self.change.skipped
-        behind: list[bytes] = []  # The entry before `start`. If it has moved, some have slipped past.
-        while start < end and not self.is_done:
-            entries = shelves.read(self._server, source.shelf, start - len(behind), min(start + width, end))
-            if entries[: len(behind)] != behind or len(entries) == len(behind):
+        if self._dry_run:
+            self.backwards(source, fate)
+            return
+        start, end, skipped = 0, source.shelf.size, self.change.skipped
+        entries = shelves.read(self._server, source.shelf, 0, min(_FIRST_READ, end)) if end else []
+        moves, seen = self._choose(source, fate, entries, 0)
+        while seen:
+            stop = start + len(seen)
+            entries = shelves.read(self._server, source.shelf, stop - 1, min(stop + _next_width(seen), end))
+            if entries[:1] != seen[-1:]:  # The list has shifted, so some may have slipped past.
                 break
-            moves, seen = self._choose(source, fate, entries[len(behind) :], start)
-            taken = self._take(source.shelf, start, start + len(seen), moves)
-            if len(taken) < len(moves):
+            choosing = self._aside.submit(self._choose, source, fate, entries[1:], stop)  # While Redis works.
+            taken, expected = self._take(source.shelf, start, stop, moves), len(moves)
+            moves, seen = choosing.result()
+            start, end = stop - taken, end - taken
+            if self.is_done or (taken == expected and start == end):
+                return
+            if taken < expected:
                 break
-            gone = set() if self._dry_run else set(taken)
-            kept = [entry for entry in seen if entry not in gone]
-            behind, width = kept[-1:] or behind, _next_width(seen)
-            start, end = start + len(kept), end - len(seen) + len(kept)
-        if start < end and not self._dry_run:
-            self.change.skipped = skipped
-            self.backwards(source._replace(shelf=source.shelf._replace(size=end)), fate)
+        self.change.skipped = skipped
+        self.backwards(source._replace(shelf=source.shelf._replace(size=end)), fate)
 
     def _choose(
         self, source: Source[E], fate: Callable[[bytes], Fate | None], entries: list[bytes], index: int
     ) -> tuple[list[tuple[bytes, Fate]], list[bytes]]:
         """One step's moves, and the entries that it looked at to find them."""
-        is_deep = _DEEP < index < source.shelf.size - _DEEP
-        most = min(_MOST_TAKEN_DEEP if is_deep else _MOST_TAKEN, self._most)
+        depth = max(1, min(index, source.shelf.size - self.change.count - index))
+        most = min(max(_FEWEST_TAKEN, _MOST_WALKED // depth), _MOST_TAKEN, self._most)
         moves: list[tuple[bytes, Fate]] = []
         for number, entry in enumerate(entries, 1):
             if self._passes(entry) and (not self._needs_parsing or self._where.matches(source.read(entry))):
@@ -134,7 +140,7 @@ class Sweep:
         self._seen += len(entries)
         return moves, entries
 
-    def _take(self, shelf: Shelf, start: int, stop: int, moves: list[tuple[bytes, Fate]]) -> list[bytes]:
+    def _take(self, shelf: Shelf, start: int, stop: int, moves: list[tuple[bytes, Fate]]) -> int:
         taken = [entry for entry, _ in moves]
         if moves and not self._dry_run:
             taken = shelves.take(self._server, shelf, start, stop, moves)
@@ -142,7 +148,7 @@ class Sweep:
         self.change.count += len(taken)
         if self._progress:
             self._progress(self._seen, max(self._seen, self._total))
-        return taken
+        return len(taken)
 
 
 def _next_width(entries: list[bytes]) -> int:

@@ -33,14 +33,16 @@ for at = #ARGV - 3, 6, -4 do
   wanted[ARGV[at]] = wanted[ARGV[at]] or {}
   table.insert(wanted[ARGV[at]], at)
 end
+-- A list cannot remove by index. So leave gaps and close them in one pass, all from the nearer end.
+local size = redis.call('LLEN', key)
+local is_rear = 2 * first > size
 for i, entry in ipairs(redis.call('LRANGE', key, first, last)) do
   local at = wanted[entry] and table.remove(wanted[entry])
   if at then
-    redis.call('LSET', key, first + i - 1, GAP)
+    redis.call('LSET', key, first + i - 1 - (is_rear and size or 0), GAP)
     send_on(at)
   end
 end
--- A list cannot remove by index. One pass, from the nearer end, closes all the gaps.
-if taken[1] then redis.call('LREM', key, 2 * first < redis.call('LLEN', key) and #taken or -#taken, GAP) end
+if taken[1] then redis.call('LREM', key, is_rear and -#taken or #taken, GAP) end
 if second ~= '' and redis.call('EXISTS', key) == 0 then redis.call('ZREM', KEY.delayed_seconds, second) end
 return taken
