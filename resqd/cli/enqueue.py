@@ -1,7 +1,6 @@
 """`resqd enqueue`."""
 
 import json
-from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
 from typing import IO, NoReturn
@@ -10,20 +9,10 @@ import click
 
 from resqd import config, control, display, units
 from resqd.cli.common import config_option, printable
+from resqd.cli.operating import explained, moment
 from resqd.errors import ConfigError, Error
 from resqd.outgoing import Delivery, Options
 from resqd.queues import DEFAULT_QUEUE
-
-
-def moment(text: str) -> datetime | float:
-    try:
-        return (
-            float(text)
-            if text.replace(".", "", 1).isdigit() and len(text) > 8
-            else datetime.fromisoformat(text)
-        )
-    except ValueError:
-        raise ValueError('expected a time with its zone, such as "2027-03-01T09:00+01:00"') from None
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -33,9 +22,15 @@ def moment(text: str) -> datetime | float:
 @click.option("--queue", metavar="NAME", help="Default: the job's own queue.")
 @click.option("--priority", type=int, metavar="N", help="Highest first; negative ones run after plain jobs.")
 @click.option(
-    "--in", "delay", type=units.duration, metavar="DURATION", help='Run it after this long, such as "10m".'
+    "--in",
+    "delay",
+    type=explained(units.duration),
+    metavar="DURATION",
+    help='Run it after this long, such as "10m".',
 )
-@click.option("--at", type=moment, metavar="TIME", help="Run it at this time, in ISO 8601 with a zone.")
+@click.option(
+    "--at", type=explained(moment), metavar="TIME", help="Run it at this time, in ISO 8601 with a zone."
+)
 @click.option(
     "--unique", is_flag=True, help="Do nothing if a unique job with these arguments is already there."
 )

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -10,7 +11,6 @@ import click
 from resqd import config, display, units
 from resqd.cli import output
 from resqd.cli.common import config_option
-from resqd.cli.enqueue import moment
 from resqd.errors import Error
 
 if TYPE_CHECKING:
@@ -41,6 +41,29 @@ def _together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return apply
 
 
+def explained(parse: Callable[[str], object]) -> Callable[[str], object]:
+    """A parser as an option's type. Older click would drop a ValueError's message."""
+
+    def convert(given: str) -> object:
+        try:
+            return parse(given)
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return convert
+
+
+def moment(text: str) -> datetime | float:
+    try:
+        return (
+            float(text)
+            if text.replace(".", "", 1).isdigit() and len(text) > 8
+            else datetime.fromisoformat(text)
+        )
+    except ValueError:
+        raise ValueError('expected a time with its zone, such as "2027-03-01T09:00+01:00"') from None
+
+
 def _text(given: str) -> str:
     if not given:  # An unset shell variable must not match everything.
         raise ValueError("expected some text")
@@ -60,7 +83,7 @@ def _since(given: str) -> float:
 
 
 def _condition(name: str, metavar: str, help: str) -> Callable[[F], F]:
-    return click.option(name, type=_text, metavar=metavar, help=help)
+    return click.option(name, type=explained(_text), metavar=metavar, help=help)
 
 
 basics = _together(config_option, click.option("--json", "as_json", is_flag=True, help="Print JSON."))
@@ -77,10 +100,13 @@ failure_filter = _together(
     delayed_filter,
     _condition("--error", "TEXT", "Only those with this text in their exception or message."),
     click.option(
-        "--since", type=_since, metavar="WHEN", help='Only those since, such as "2h" or an ISO time.'
+        "--since",
+        type=explained(_since),
+        metavar="WHEN",
+        help='Only those since, such as "2h" or an ISO time.',
     ),
 )
-ref_argument = click.argument("ref", type=_text, required=False)
+ref_argument = click.argument("ref", type=explained(_text), required=False)
 dry_run_option = click.option("--dry-run", is_flag=True, help="Only count what would change.")
 bulk = _together(
     ref_argument, click.option("--all", "everything", is_flag=True, help="Every one."), dry_run_option

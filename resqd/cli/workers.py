@@ -43,7 +43,7 @@ def workers(file: Path | None, as_json: bool, everyone: bool, stack: str | None)
 @basics
 @click.argument("id")
 def cancel(file: Path | None, as_json: bool, id: str) -> None:
-    """Stop a running job on any host, or take a queued or delayed one out.
+    """Cancel a running, queued or delayed job, from any host.
 
     It is recorded as failed with resqd.Cancelled, and not retried. `resqd workers` lists the ids.
 
