@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
-PYTEST := -m pytest -q --numprocesses 3
+PYTEST := -m pytest -q --numprocesses 4
 
 .PHONY: demo test lint test-debian test-servers test-package chaos soak bench docs deb clean
 
@@ -37,6 +37,7 @@ soak: $(VENV)/.dev
 	$(BIN)/python -m tests.chaos.soak $(ARGS)
 
 bench: $(VENV)/.dev
+	$(BIN)/python -m compileall -q resqd
 	$(BIN)/python -m tests.bench $(ARGS)
 
 docs: $(VENV)/.dev

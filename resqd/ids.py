@@ -6,6 +6,7 @@ import socket
 from collections.abc import Sequence
 
 TOKEN_LENGTH = 12
+_AWKWARD = re.compile(r"[:/\\\s]")
 
 
 def token() -> str:
@@ -37,4 +38,4 @@ def job_id_prefix(worker: str, batch: int) -> str:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[:/\\\s]", "_", name)
+    return _AWKWARD.sub("_", name)

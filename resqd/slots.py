@@ -17,7 +17,7 @@ from time import monotonic
 from typing import NamedTuple, Self
 
 FORMAT = 1
-STALE_AFTER = 0.010
+STALE_AFTER = 0.015
 OUTCOMES = ("done", "failed", "retrying", "snoozed")
 BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 1.0, 5.0, 15.0, 60.0, 300.0, 1800.0, math.inf)
 
@@ -48,7 +48,7 @@ class State(IntEnum):
 
 
 _STATES = tuple(State)
-_BETWEEN, _RUNNING = int(State.BETWEEN), int(State.RUNNING)
+_BETWEEN, _RUNNING, _HELD = map(int, (State.BETWEEN, State.RUNNING, State.HELD))  # Faster than the enum.
 
 
 class Place(NamedTuple):
@@ -143,6 +143,10 @@ class Slot:
     @property
     def state(self) -> State:
         return _STATES[self._words[_PLACE] & 15]
+
+    @property
+    def is_busy(self) -> bool:
+        return _BETWEEN <= self._words[_PLACE] & 15 <= _HELD
 
     @property
     def started(self) -> float:

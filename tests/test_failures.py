@@ -24,6 +24,11 @@ BAD_PAYLOADS = {
 }
 
 
+@pytest.fixture(params=[None, 1], ids=["long-lived", "fork-per-job"])
+def either_model(daemon, request):
+    daemon.configure(default={"max_jobs": request.param})
+
+
 def original(record):
     [text] = record["payload"]["args"]
     return base64.b64decode(text) if record["payload"]["raw"] == "base64" else text.encode()
@@ -107,6 +112,7 @@ def test_messages_and_backtraces_are_bounded(daemon, redis):
         ("kill", "Resque::DirtyExit", "SIGKILL"),
     ],
 )
+@pytest.mark.usefixtures("either_model")
 def test_a_job_that_ends_its_process_fails_alone(daemon, redis, ledger, how, exception, error):
     calls = [{"class": "Note", "args": [n]} for n in range(200)]
     calls.insert(100, {"class": "Die", "args": [how]})
@@ -123,6 +129,7 @@ def test_a_job_that_ends_its_process_fails_alone(daemon, redis, ledger, how, exc
     assert (len(daemon.events("job.failed")), len(daemon.events("job.done"))) == (1, 200)
 
 
+@pytest.mark.usefixtures("either_model")
 def test_timeouts_hold_and_take_subprocesses_along(daemon, redis, ledger):
     ways = ["sleep", "spin", "stubborn", "native"]
     for how in ways:
@@ -156,6 +163,7 @@ def test_policy_comes_from_the_most_specific_place(daemon, redis):
 
 
 @pytest.mark.parametrize("hook", ["1 / 0", "os._exit(3)", "time.sleep(600)"])
+@pytest.mark.usefixtures("either_model")
 def test_a_bad_failure_hook_changes_nothing(daemon, redis, hook):
     daemon.write_jobs(f"""
         import os, time, resqd

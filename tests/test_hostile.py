@@ -28,14 +28,16 @@ NOBODY = 65534
         "__import__('threading').Thread(target=time.sleep, args=[600]).start()",
     ],
 )
-def test_a_misbehaving_job_harms_no_other_job_nor_the_log(daemon, redis, ledger, source):
-    calls = [{"class": "Note", "args": [n]} for n in range(200)]
-    calls.insert(100, {"class": "Run", "args": [source]})
+@pytest.mark.parametrize("max_jobs", [None, 1])
+def test_a_misbehaving_job_harms_no_other_job_nor_the_log(daemon, redis, ledger, source, max_jobs):
+    daemon.configure(default={"max_jobs": max_jobs})
+    calls = [{"class": "Note", "args": [n]} for n in range(60)]
+    calls.insert(30, {"class": "Run", "args": [source]})
     redis.push_raw(*map(json.dumps, calls))
-    daemon.start().until(lambda: redis.stat("processed") == 201)
+    daemon.start().until(lambda: redis.stat("processed") == 61)
     daemon.stop()
-    assert (ledger.values(), redis.failures(), redis.leftovers()) == (list(range(200)), [], [])
-    assert [event["job"] for event in daemon.events("job.done")].count("Note") == 200
+    assert (ledger.values(), redis.failures(), redis.leftovers()) == (list(range(60)), [], [])
+    assert [event["job"] for event in daemon.events("job.done")].count("Note") == 60
     assert all(map(json.loads, daemon.log.read_text().splitlines()))
 
 

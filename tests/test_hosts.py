@@ -4,11 +4,10 @@ import json
 import os
 import shutil
 import signal
-from glob import glob
 
 import pytest
 
-from tests.support.waiting import lacking, tool
+from tests.support.waiting import tool
 
 QUICK = {"dead_after": 2}
 
@@ -77,18 +76,16 @@ def test_a_dead_hosts_jobs_are_recovered_once_at_their_priority(new_daemon, redi
     assert (len(ledger.entries("start")), redis.leftovers(), redis.failures()) == (4, [], [])
 
 
-def faketime():
-    return next(iter(glob("/usr/lib/*/faketime/libfaketimeMT.so.1")), None) or lacking("libfaketime")
+def set_clock(daemon, offset):
+    source = f"import time\nreal = time.time\ntime.time = lambda: real() + {offset}"
+    (daemon.folder / "sitecustomize.py").write_text(source)
+    daemon.environment["PYTHONPATH"] = str(daemon.folder)
 
 
 def test_a_long_job_runs_once_among_hosts_with_wrong_clocks(new_daemon, redis, client, ledger):
     daemons = [new_daemon(daemon=QUICK) for _ in range(3)]
-    for daemon, offset in zip(daemons, ["+3h", "-3h"], strict=False):
-        daemon.environment |= {
-            "LD_PRELOAD": faketime(),
-            "FAKETIME": offset,
-            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-        }
+    set_clock(daemons[0], 3 * 3600)
+    set_clock(daemons[1], -3 * 3600)
     for daemon in daemons:
         daemon.start()
     client.enqueue_many("Run", [["record('start'); signal.pause()"]] * 3)

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import groupby
 
 import pytest
 
@@ -120,6 +121,22 @@ def test_setup_middleware_and_hooks_run_in_order(daemon, redis, ledger):
         "stop",
     ]
     assert [entry["pid"] for entry in ledger.entries()] == [template] * 2 + [worker] * 7
+
+
+def test_with_a_fork_per_job_the_hooks_run_in_each_jobs_process(daemon, redis, ledger):
+    daemon.write_jobs("""
+        import resqd
+        from ledger import record
+        resqd.on_worker_start(lambda: record("end", "start"))
+        resqd.on_worker_stop(lambda: record("end", "stop"))
+        resqd.job("Job")(lambda: record("end", "job"))
+    """)
+    redis.push("Job")
+    redis.push("Job")
+    daemon.configure(default={"max_jobs": 1}).start().until(lambda: redis.stat("processed") == 2)
+    by_process = groupby(ledger.entries(), key=lambda entry: entry["pid"])
+    runs = [[entry["value"] for entry in entries] for _, entries in by_process]
+    assert runs == [["start", "stop"], ["start", "job", "stop"], ["start", "job", "stop"]]
 
 
 @pytest.mark.parametrize(

@@ -137,8 +137,10 @@ def test_the_pause_all_workers_key(daemon, redis, ledger):
     daemon.until(ledger.values)
 
 
+@pytest.mark.parametrize("preload", [True, False])
 @pytest.mark.parametrize(("max_jobs", "processes"), [(1, 12), (5, 3)])
-def test_max_jobs_replaces_the_process(daemon, redis, client, ledger, max_jobs, processes):
+def test_max_jobs_replaces_the_process(daemon, redis, client, ledger, max_jobs, processes, preload):
+    daemon.configure(jobs={"preload": preload})
     client.enqueue_many("Note", ([n] for n in range(12)))
     daemon.configure(default={"max_jobs": max_jobs}).start().until(lambda: redis.stat("processed") == 12)
     assert ledger.values() == list(range(12))

@@ -67,7 +67,7 @@ RUNS = [
 )
 def test_each_sample(echoing, redis, ledger, sample, runs):
     write_sample(redis, sample)
-    theirs = {key: redis.client.dump(key) for key in redis.keys() if "app1" in key or "lock" in key}
+    theirs = {key: redis.client.dump(key) for key in redis.keys("*") if "app1" in key or "lock" in key}
     workers, failures = redis.workers(), redis.failures()
     echoing.start().until(lambda: len(ledger.values()) == len(runs))
     echoing.stop()
@@ -108,11 +108,11 @@ def test_resqd_writes_rubys_bytes(redis, client):
     client.enqueue("Reports::Monthly", 42, "Zoë", {"urgent": True}, 130775545883395173, [], queue="reports")
     client.enqueue("Reports::Monthly", 42, queue="reports", at=2_000_000_000)
     client.enqueue("Reports::Monthly", 43, queue="reports", at=2_000_000_000, priority=10)
-    written = {key: redis.client.dump(key) for key in redis.keys()}
+    written = {key: redis.client.dump(key) for key in redis.keys("*")}
     redis.client.flushall()
     for sample in SAMPLES[0], SAMPLES[2]:
         write_sample(redis, sample, due=False)
-    assert written == {key: redis.client.dump(key) for key in redis.keys()}
+    assert written == {key: redis.client.dump(key) for key in redis.keys("*")}
 
 
 def test_resqd_writes_resque_prioritizes_members(redis, client):

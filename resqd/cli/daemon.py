@@ -1,6 +1,7 @@
 """`resqd run`, `resqd reload` and `resqd stop`."""
 
 import os
+import sys
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -29,6 +30,8 @@ def run(file: Path | None, path: tuple[str, ...], queues: str | None, concurrenc
       resqd run --config resqd.toml
       resqd run --path . --queues critical,default --concurrency 4
     """
+    # structlog would import rich, for tracebacks that the supervisor never prints: 5 MB and 35 ms.
+    sys.modules["rich"] = None  # type: ignore[assignment]
     from resqd.supervisor import main
 
     is_named = click.get_current_context().meta["config_is_named"]

@@ -56,6 +56,13 @@ def encode_limits(queues: Mapping[str, settings.Queue]) -> bytes:
     return _json({name: limit for name, limit in limits.items() if limit})
 
 
+def prepare(server: Server) -> None:
+    """Do before a fork what each worker would otherwise do for its first claim."""
+    "host".encode("idna")  # Loads the codec that resolving a name needs.
+    for script in ("register", "claim", "close"):
+        server.script(script)
+
+
 def register(server: Server, worker: str, daemon: str, batch: int, dead_after: float) -> None:
     server.run("register", worker, daemon, batch, dead_after)
 

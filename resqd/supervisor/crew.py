@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 from resqd import ipc
-from resqd.config import settings
 from resqd.log import log
 from resqd.processes import describe_exit
 from resqd.slots import BUCKETS, OUTCOMES
@@ -61,10 +60,10 @@ class Crew:
         child.execute(argv, environment, spec, {ipc.LOG_FD: self._pump.children.fileno(), **more})
         self._others.append(child)
 
-    def fork(
-        self, template: Child, pool: str, given: settings.Pool, hear: Callable[[ipc.Message], None]
-    ) -> Worker:
-        worker = Worker(self.loop, pool, given, self.run_dir, partial(self._hear, pool, hear))
+    def fork(self, template: Child, pool: str, threads: int, hear: Callable[[ipc.Message], None]) -> Worker:
+        worker = Worker(
+            self.loop, pool, threads, self._bells[pool], self.run_dir, partial(self._hear, pool, hear)
+        )
         worker.fork_from(template)
         self.workers.append(worker)
         return worker
@@ -173,7 +172,7 @@ class Crew:
             return
         if not child.is_dismissed:
             self.restarts[child.pool] += 1
-            self._bells[child.pool].ring()  # In case the last ring was meant for it.
+            child.bell.ring()  # In case the last ring was meant for it.
         if child.is_crashed and child.is_ready and not child.is_cut_short:
             log.warning("worker.died", pool=child.pool, pid=child.pid, how=child.last_words("it")["message"])
         by_stranger = was_killed and not child.is_cut_short and not child.kill_at

@@ -30,13 +30,15 @@ class Overseer:
         margin = _MARGIN if len(worker.lanes) == 1 else _THREAD_MARGIN
         for lane in worker.lanes:
             slot = lane.slot
-            if not State.IDLE < slot.state < State.CLOSED:
+            if not slot.is_busy:
                 continue
             busy += 1
             place = slot.place
             if now > slot.stale_at + margin and place != lane.attended:
                 lane.attended = place
-                self._chores.submit(partial(self._attend, lane, place, time.time() - (now - slot.started)))
+                self._chores.submit(
+                    partial(self._attend, worker, lane, place, time.time() - (now - slot.started))
+                )
             is_due = place.state >= State.RUNNING and (now > slot.deadline or slot.is_cancelled)
             if is_due and not (lane.overrun and lane.overrun.place == place):
                 lane.overrun = Overrun(place, now)
@@ -59,10 +61,12 @@ class Overseer:
                 worker.signal(ipc.DUMP_STACKS)
                 worker.kill_at = now + DUMP_TIME
 
-    def _attend(self, lane: Lane, place: Place, started_at: float) -> None:
+    def _attend(self, worker: Worker, lane: Lane, place: Place, started_at: float) -> None:
         """A chore. The batch's first job always starts, so it is never taken back."""
         kept = max(place.position + (place.state >= State.RUNNING), 1)
         found = leases.trim(self._server, lane.id, place.batch, place.position, kept)
+        if len(worker.lanes) == 1:
+            worker.bell.ring()
         if not found or place.state != State.RUNNING:
             return
         queue, payload = found

@@ -45,7 +45,9 @@ class Pool:
                 self._start_template()
             elif self._template.is_ready:
                 for _ in range(self.processes - len(self.workers)):
-                    self.workers.append(self._crew.fork(self._template, self.name, self.settings, self.hear))
+                    self.workers.append(
+                        self._crew.fork(self._template, self.name, self.settings.threads, self.hear)
+                    )
         except OSError as error:
             self._fail(now, {"message": f"cannot start a process: {error}", "backtrace": []})
 

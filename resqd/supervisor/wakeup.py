@@ -14,7 +14,7 @@ from resqd.supervisor.outage import Outage
 
 # Arming again at once would find the job that is just being claimed, and wake a second worker for it.
 _REARM_AFTER = 0.001
-_REARM_AT_MOST = 0.008  # A key that keeps changing has busy workers, which need no waking.
+_REARM_AT_MOST = 0.016  # During a backlog the workers come back by themselves, so look less often.
 _FAST_POLL = 0.05
 _RETRY_AFTER = 0.25
 
@@ -25,7 +25,10 @@ class Interest:
     work: Sequence[str] = ()  # Keys that hold work whenever they exist.
     hints: Sequence[str] = ()  # Keys whose change may free some.
     queues: QueueSelector | None = None  # If given, `work` is the keys of its queues.
-    keys: frozenset[str] = field(init=False, default=frozenset())
+    keys: frozenset[str] = frozenset()
+    disarmed: set[str] = field(default_factory=set)
+    rearm_at: float = math.inf
+    rearm_after: float = _REARM_AFTER
 
 
 class Wakeup:
@@ -67,51 +70,50 @@ class Wakeup:
         if tracker.refusal and not self._has_warned:
             self._has_warned = True
             log.warning("redis.no_tracking", error=tracker.refusal, polling_every_s=poll)
-        disarmed: set[str] = set()
-        poll_at, rearm_at, armed_at, delay = 0.0, math.inf, 0.0, _REARM_AFTER
+        poll_at = 0.0
         while not self._stopped.is_set():
             now = time.monotonic()
+            due = min(self._interests, key=lambda interest: interest.rearm_at)
             if now >= poll_at:
                 tracker.check()
-                self._arm(tracker, None)
+                self._arm_all(tracker)
                 self._outage.clear(self)
                 poll_at = now + poll
-            elif now >= rearm_at:
-                self._arm(tracker, disarmed)
-                self._after_waking()
-                disarmed, rearm_at, armed_at = set(), math.inf, time.monotonic()
-            elif changed := tracker.changes(min(poll_at, rearm_at) - now, self._all_keys()):
-                for interest in self._interests:
-                    if not interest.keys.isdisjoint(changed):
-                        interest.wake()
-                if not disarmed:
-                    now = time.monotonic()
-                    delay = min(2 * delay, _REARM_AT_MOST) if now < armed_at + 0.0005 else _REARM_AFTER
-                    rearm_at = now + delay
-                disarmed.update(changed)
+            elif now >= due.rearm_at:
+                self._rearm(tracker, due)
+            elif changed := tracker.changes(min(poll_at, due.rearm_at) - now, self._all_keys()):
+                self._notice(changed)
+                if self._server.keys.queues in changed:
+                    self._arm_all(tracker)
 
-    def _arm(self, tracker: tracking.Tracker, only: set[str] | None) -> None:
-        """Arm, then look for work: nothing that is written can fall between the two."""
-        if only is None or self._server.keys.queues in only:
-            only = None if self._expand(tracker.arm_queue_names() if self._has_globs else []) else only
+    def _notice(self, changed: list[str]) -> None:
         for interest in self._interests:
-            work = interest.work if only is None else interest.keys & only
-            if only is None:
-                tracker.arm(interest.hints)
-            if tracker.arm(work) or (only and not only.isdisjoint(interest.hints)):
+            if keys := interest.keys.intersection(changed):
+                interest.wake()
+                interest.disarmed |= keys
+                interest.rearm_at = min(interest.rearm_at, time.monotonic() + interest.rearm_after)
+
+    def _rearm(self, tracker: tracking.Tracker, interest: Interest) -> None:
+        """Arm, then look for work: nothing that is written can fall between the two."""
+        exists = tracker.arm(interest.disarmed)
+        if exists or not interest.disarmed.isdisjoint(interest.hints):
+            interest.wake()
+        self._after_waking()
+        interest.rearm_after = min(2 * interest.rearm_after, _REARM_AT_MOST) if exists else _REARM_AFTER
+        interest.disarmed, interest.rearm_at = set(), math.inf
+
+    def _arm_all(self, tracker: tracking.Tracker) -> None:
+        names = tracker.arm_queue_names() if self._has_globs else []
+        for interest in self._interests:
+            if names != self._names:
+                if interest.queues:
+                    interest.work = tracking.queue_keys(self._server, interest.queues.select(names))
+                interest.keys = frozenset([*interest.work, *interest.hints])
+            tracker.arm(interest.hints)
+            if tracker.arm(interest.work):
                 interest.wake()
                 self._after_waking()
-
-    def _expand(self, names: list[str]) -> bool:
-        """Returns whether the queues have changed."""
-        if names == self._names:
-            return False
         self._names = names
-        for interest in self._interests:
-            if interest.queues:
-                interest.work = tracking.queue_keys(self._server, interest.queues.select(names))
-            interest.keys = frozenset([*interest.work, *interest.hints])
-        return True
 
     def _all_keys(self) -> Iterator[str]:
         yield self._server.keys.queues

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from resqd import ids, ipc
-from resqd.config import settings
 from resqd.log import is_enabled
 from resqd.processes import describe_exit
 from resqd.slots import Place, Slot, SlotFile, State
@@ -53,13 +52,14 @@ class Worker(Child):
         self,
         loop: Loop,
         pool: str,
-        given: settings.Pool,
+        threads: int,
+        bell: ipc.Bell,
         run_dir: Path,
         hear: Callable[[ipc.Message], object],
     ) -> None:
         super().__init__(loop, hear)
-        self.pool, self._queues = pool, given.queues
-        self.slot_file = SlotFile.create(run_dir / ids.token(), given.threads)
+        self.pool, self.bell = pool, bell
+        self.slot_file = SlotFile.create(run_dir / ids.token(), threads)
         self.lanes: list[Lane] = []
         self.is_dismissed = False  # The supervisor ended it, so its exit is no failure.
         self.is_cut_short = False  # Its jobs were killed through no fault of their own.
@@ -81,11 +81,8 @@ class Worker(Child):
 
     def on_message(self, message: ipc.Message) -> None:
         if message["kind"] == "hello":
-            self.pid, name = message["pid"], self.slot_file.path.name
-            slots = enumerate(self.slot_file.slots)
-            self.lanes = [
-                Lane(ids.worker_id(message["pid"], name, i, self._queues), slot) for i, slot in slots
-            ]
+            self.pid = message["pid"]
+            self.lanes = list(map(Lane, message["lanes"], self.slot_file.slots))
         elif message["kind"] == "retiring":
             self.nudge()
         super().on_message(message)
@@ -120,7 +117,7 @@ class Worker(Child):
 
     def wants_draining(self, now: float) -> bool:
         """The worker reads a short job's output itself, since only it knows whose that is."""
-        if len(self.lanes) != 1 or not State.IDLE < (slot := self.lanes[0].slot).state < State.CLOSED:
+        if len(self.lanes) != 1 or not (slot := self.lanes[0].slot).is_busy:
             return True
         return bool(self.lanes[0].job) or now > slot.started + 0.1 or not is_enabled("info")
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from types import MappingProxyType
 from typing import Any, NoReturn
 
+from resqd import json_text
 from resqd.errors import InvalidPayload
 from resqd.wire import activejob
 from resqd.wire.priority import split_class, split_member
@@ -19,7 +20,7 @@ def _refuse(constant: str) -> NoReturn:
 
 
 _decode = json.JSONDecoder(parse_constant=_refuse).raw_decode
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+_encode = json_text.encoder()
 
 
 class Job:

@@ -1,36 +1,29 @@
-"""Whether a process's lanes may claim jobs, and where they sleep while they may not or there are none."""
+"""Whether a process's lanes may claim jobs, and where they sleep while they may not or there are none.
 
-import os
+The supervisor's orders are in the slot file. It writes to the channel after changing them, only to wake us.
+"""
+
 import select
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from resqd.ipc import Bell, Channel
-from resqd.slots import Slot, SlotFile, State
+from resqd.slots import Slot, SlotFile
+
+_GLANCE = 0.01
 
 
 class Gate:
     def __init__(self, orders: SlotFile, channel: Channel, bell: Bell) -> None:
         self._orders, self._channel, self._bell = orders, channel, bell
-        self._changed = threading.Condition()
-        self._front = threading.Lock()  # One idle lane listens for the bell, and the others queue behind it.
+        self._front = threading.Lock()  # One idle lane listens, and the others queue behind it.
         self._solo_lock = threading.Lock()
         self._soloists: set[Slot] = set()
-        self._poke = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
         self._poll = select.epoll()
-        self._poll.register(self._poke, select.EPOLLIN)
+        self._poll.register(channel.socket, select.EPOLLIN)
         self._poll.register(bell.read_fd, select.EPOLLIN | select.EPOLLEXCLUSIVE)
-
-    def listen(self) -> None:
-        """The supervisor sends a byte after changing its orders.
-
-        This needs a thread. That thread also receives the signals that a job blocks in its own.
-        """
-        with suppress(OSError):
-            while self._channel.socket.recv(4096):
-                self._wake()
 
     @property
     def is_open(self) -> bool:
@@ -47,31 +40,29 @@ class Gate:
             for slot in self._orders.slots:
                 slot.end_batch_early()
             self._channel.send("retiring", why=why)
-            self._wake()
 
-    def await_grant(self, lane: int) -> bool:
-        with self._changed:
-            self._changed.wait_for(lambda: self._orders.granted > lane or self._orders.retiring)
-        return not self._orders.retiring
-
-    def pause(self, seconds: float) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: self._orders.retiring, seconds)
+    def await_grant(self, lane: int) -> None:
+        """Returns once that lane may start, or never will."""
+        while self._orders.granted <= lane and not self._orders.retiring:
+            if lane:
+                time.sleep(_GLANCE)  # The channel now belongs to the lanes that have started.
+            else:
+                self._channel.receive()
 
     def rest(self) -> None:
         """Sleep until there may be work, or it is time to retire."""
         with self._front:
             while not self._orders.retiring:
-                if self.is_open:
-                    events = self._poll.poll()
+                if self._soloists:
+                    time.sleep(_GLANCE)
+                elif self._orders.paused:
+                    self._channel.receive()
+                else:
+                    for descriptor, _ in self._poll.poll():
+                        if descriptor != self._bell.read_fd:
+                            self._channel.receive()
                     if self.is_open and self._bell.answer():
                         return
-                    if all(descriptor != self._poke for descriptor, _ in events):
-                        continue
-                else:
-                    select.select([self._poke], [], [])
-                with suppress(BlockingIOError):
-                    os.eventfd_read(self._poke)
 
     @contextmanager
     def alone(self, slot: Slot) -> Iterator[None]:
@@ -79,19 +70,9 @@ class Gate:
         self._soloists.add(slot)
         try:
             with self._solo_lock:
-                others = self._orders.slots
-                while any(
-                    one not in self._soloists and State.IDLE < one.state < State.CLOSED for one in others
-                ):
-                    time.sleep(0.01)
+                while any(other.is_busy and other not in self._soloists for other in self._orders.slots):
+                    time.sleep(_GLANCE)
                 yield
         finally:
             self._soloists.discard(slot)
-            self._wake()
             self._bell.ring()
-
-    def _wake(self) -> None:
-        with suppress(OSError):
-            os.eventfd_write(self._poke, 1)
-        with self._changed:
-            self._changed.notify_all()

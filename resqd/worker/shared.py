@@ -1,15 +1,16 @@
 """What the lanes of one worker process have in common."""
 
 import mmap
+import os
 import sys
 from pathlib import Path
 
-from resqd.config import Config
+from resqd import config, ids
 from resqd.ipc import BELL_READ_FD, BELL_WRITE_FD, Bell, Channel, Spec
 from resqd.slots import SlotFile
 from resqd.store import Server
+from resqd.worker import catalog
 from resqd.worker.capture import Capture
-from resqd.worker.catalog import Catalog
 from resqd.worker.gate import Gate
 from resqd.worker.menu import Menu
 from resqd.worker.outcomes import Reporter
@@ -17,35 +18,52 @@ from resqd.worker.plans import QueuePlans
 
 
 class Shared:
-    catalog: Catalog
+    """Built in the template, which saves each worker time and memory. A worker adds its part in `attach`."""
 
-    def __init__(
-        self,
-        spec: Spec,
-        config: Config,
-        server: Server,
-        capture: Capture,
-        channel: Channel,
-        slot_file: SlotFile,
-    ) -> None:
-        self.spec, self.config, self.server = spec, config, server
-        self.capture, self.channel, self.slot_file = capture, channel, slot_file
-        self.pool = config.pool[spec["pool"]]
+    jobs: catalog.Catalog
+    slot_file: SlotFile
+    gate: Gate
+    forks_per_job: bool
+    lane_ids: list[str]
+
+    def __init__(self, spec: Spec, channel: Channel) -> None:
+        self.spec, self.channel = spec, channel
+        self.config = config.parse(spec["table"], Path(spec["file"]))
+        self.capture = Capture(self.config.log.level, spec["log_style"])
+        self.server = Server(self.config.redis)
+        self.pool = self.config.pool[spec["pool"]]
         self.bell = Bell(BELL_READ_FD, BELL_WRITE_FD)
-        self.gate = Gate(slot_file, channel, self.bell)
-        self.menu = Menu(config, spec["pool"], server)
-        self.reporter = Reporter(config.log.args)
+        self.menu = Menu(self.config, spec["pool"], self.server)
+        self.reporter = Reporter(self.config.log.args)
         self.jobs_left = self.pool.max_jobs or sys.maxsize
+        self.is_loaded = False
         self._plans: dict[str, QueuePlans] = {}
         self._unusable: set[str] = set()
 
+    def load(self) -> None:
+        self.jobs, self.is_loaded = catalog.load(self.config, self.spec), True
+        self.capture.flush(None)
+        self.channel.send("loaded", **self.jobs.describe())
+        for name, handler in self.jobs.handlers.items():
+            self.plans(handler.queue)[name]
+
+    def attach(self, slot_file: str) -> None:
+        self.forks_per_job = self.is_loaded and self.pool.max_jobs == self.pool.threads == 1
+        self.slot_file = SlotFile(Path(self.spec["run_dir"], slot_file))
+        self.gate = Gate(self.slot_file, self.channel, self.bell)
+        lanes = range(self.pool.threads)
+        self.lane_ids = [ids.worker_id(os.getpid(), slot_file, lane, self.pool.queues) for lane in lanes]
+        self.channel.send("hello", pid=os.getpid(), lanes=self.lane_ids)
+
     def plans(self, queue: str) -> QueuePlans:
         if queue not in self._plans:
-            self._plans[queue] = QueuePlans(queue, self.catalog, self.config)
+            self._plans[queue] = QueuePlans(queue, self.jobs, self.config)
         return self._plans[queue]
 
     def spend(self, queue: str, jobs: int) -> None:
         self.menu.charge(queue, jobs)
+        if self.forks_per_job:
+            return
         self.jobs_left = max(0, self.jobs_left - jobs)
         if not self.jobs_left:
             self.gate.retire("max_jobs")

@@ -10,16 +10,11 @@ import stat
 import threading
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import NoReturn
 
-from resqd import config as configuration
 from resqd import ids, ipc, processes
 from resqd.client import Client, fix_default_client
-from resqd.slots import SlotFile
-from resqd.store import Server
-from resqd.worker import catalog
-from resqd.worker.capture import Capture
+from resqd.store import leases
 from resqd.worker.process import Worker
 from resqd.worker.shared import Shared
 from resqd.worker.tracebacks import report
@@ -28,24 +23,19 @@ from resqd.worker.tracebacks import report
 class Template:
     def __init__(self, spec: ipc.Spec, channel: ipc.Channel) -> None:
         self._spec, self._channel = spec, channel
-        self._config = configuration.parse(spec["table"], Path(spec["file"]))
-        self._capture = Capture(self._config.log.level, spec["log_style"])
-        self._server = Server(self._config.redis)
-        self._catalog: catalog.Catalog | None = None
-        fix_default_client(Client.from_server(self._server))
+        self._shared = Shared(spec, channel)
+        fix_default_client(Client.from_server(self._shared.server))
 
     def run(self) -> None:
         if self._spec["preload"] != "false":
             before = _unshareable()
-            self._catalog = catalog.load(self._config, self._spec)
-            self._server.close()
-            self._capture.flush(None)
-            self._channel.send("loaded", **self._catalog.describe())
+            self._shared.load()
+            self._shared.server.close()
             if self._spec["preload"] == "auto" and (left_open := _unshareable() - before):
                 self._channel.send("cannot_preload", why=f"importing left {min(left_open)} open")
                 return
-        for script in ("register", "claim", "close"):
-            self._server.script(script)
+        leases.prepare(self._shared.server)
+        gc.collect()
         gc.freeze()  # Else the collector would touch, and so copy, every page in every worker.
         self._channel.send("ready")
         while True:
@@ -84,17 +74,15 @@ class Template:
         while os.getppid() == between:
             time.sleep(0.0001)
         processes.die_with(self._spec["supervisor"])
-        self._channel.send("hello", pid=os.getpid())
         os.dup2(output_write, 1)
         os.dup2(output_write, 2)
         os.close(output_write)
         os.close(channel)
         os.set_inheritable(output_read, False)
-        if self._config.pool[self._spec["pool"]].threads == 1:
-            self._capture.watch_pipe(output_read)
-        slots = SlotFile(Path(self._spec["run_dir"], slot_file))
-        shared = Shared(self._spec, self._config, self._server, self._capture, self._channel, slots)
-        Worker(shared, self._catalog).run()
+        if self._shared.pool.threads == 1:
+            self._shared.capture.watch_pipe(output_read)
+        self._shared.attach(slot_file)
+        Worker(self._shared).run()
 
 
 def main() -> NoReturn:
