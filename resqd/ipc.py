@@ -1,9 +1,11 @@
 """What passes between the supervisor and its children, apart from the slots."""
 
+import fcntl
 import json
 import os
 import signal
 import socket
+import termios
 from contextlib import suppress
 from typing import Any, NamedTuple, TypedDict
 
@@ -87,6 +89,9 @@ class Bell(NamedTuple):
             os.write(self.write_fd, b".")
         except BlockingIOError:
             pass
+
+    def is_unanswered(self) -> bool:
+        return any(fcntl.ioctl(self.read_fd, termios.FIONREAD, bytes(4)))
 
     def answer(self) -> bool:
         try:

@@ -52,7 +52,12 @@ class Generation:
             server, (name for name, queue in self.config.queue.items() if queue.max_running)
         )
         return [
-            Interest(pool.bell.ring, hints=gates, queues=QueueSelector(pool.settings.queues, server.suffix))
+            Interest(
+                pool.bell.ring,
+                hints=gates,
+                queues=QueueSelector(pool.settings.queues, server.suffix),
+                is_busy=pool.bell.is_unanswered,
+            )
             for pool in self.pools
         ]
 

@@ -14,7 +14,7 @@ from resqd.supervisor.outage import Outage
 
 # Arming again at once would find the job that is just being claimed, and wake a second worker for it.
 _REARM_AFTER = 0.001
-_REARM_AT_MOST = 0.016  # During a backlog the workers come back by themselves, so look less often.
+_REARM_AT_MOST = 0.016  # While no worker is free, there is no hurry to hear of more work.
 _FAST_POLL = 0.05
 _RETRY_AFTER = 0.25
 
@@ -25,6 +25,7 @@ class Interest:
     work: Sequence[str] = ()  # Keys that hold work whenever they exist.
     hints: Sequence[str] = ()  # Keys whose change may free some.
     queues: QueueSelector | None = None  # If given, `work` is the keys of its queues.
+    is_busy: Callable[[], bool] = lambda: False
     keys: frozenset[str] = frozenset()
     disarmed: set[str] = field(default_factory=set)
     rearm_at: float = math.inf
@@ -95,11 +96,11 @@ class Wakeup:
 
     def _rearm(self, tracker: tracking.Tracker, interest: Interest) -> None:
         """Arm, then look for work: nothing that is written can fall between the two."""
-        exists = tracker.arm(interest.disarmed)
-        if exists or not interest.disarmed.isdisjoint(interest.hints):
+        is_busy = interest.is_busy()
+        if tracker.arm(interest.disarmed) or not interest.disarmed.isdisjoint(interest.hints):
             interest.wake()
         self._after_waking()
-        interest.rearm_after = min(2 * interest.rearm_after, _REARM_AT_MOST) if exists else _REARM_AFTER
+        interest.rearm_after = min(2 * interest.rearm_after, _REARM_AT_MOST) if is_busy else _REARM_AFTER
         interest.disarmed, interest.rearm_at = set(), math.inf
 
     def _arm_all(self, tracker: tracking.Tracker) -> None:
