@@ -120,7 +120,9 @@ def test_sentinel_failover(daemon, redis, new_redis, tmp_path, ledger, how):
         redis.kill()
     else:
         sentinel.client.execute_command("SENTINEL", "FAILOVER", "main")
-        until(lambda: replica.client.info("replication")["role"] == "master")
+    until(lambda: "+promoted-slave" in (sentinel.folder / "log").read_text())
+    replica.client.connection_pool.disconnect()  # A promotion drops all clients.
+    if how == "demotion":
         redis.client.execute_command("REPLICAOF", "127.0.0.1", replica.port)
     ledger.open_gate("g")
     assert daemon.until(replica.failures)[0]["exception"] == "ZeroDivisionError"

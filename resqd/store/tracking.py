@@ -20,6 +20,7 @@ class Tracker:
         self._reader = connection.connect(server.settings)
         self._listener = connection.connect(server.settings)
         self._unanswered_pings = 0
+        self.names_key = server.keys.queues
         self.refusal: str | None = None  # Why there will be no notices, if so.
         with self._errors("CLIENT TRACKING"):
             try:
@@ -37,7 +38,7 @@ class Tracker:
     def arm_queue_names(self) -> list[str]:
         with self._errors("SMEMBERS"):
             try:
-                return [text(name) for name in _call(self._reader, "SMEMBERS", self._server.keys.queues)]
+                return [text(name) for name in _call(self._reader, "SMEMBERS", self.names_key)]
             except ResponseError as error:
                 if "WRONGTYPE" not in str(error):
                     raise

@@ -82,9 +82,9 @@ class Wakeup:
                 poll_at = now + poll
             elif now >= due.rearm_at:
                 self._rearm(tracker, due)
-            elif changed := tracker.changes(min(poll_at, due.rearm_at) - now, self._all_keys()):
+            elif changed := tracker.changes(min(poll_at, due.rearm_at) - now, self._all_keys(tracker)):
                 self._notice(changed)
-                if self._server.keys.queues in changed:
+                if tracker.names_key in changed:
                     self._arm_all(tracker)
 
     def _notice(self, changed: list[str]) -> None:
@@ -116,7 +116,7 @@ class Wakeup:
                 self._after_waking()
         self._names = names
 
-    def _all_keys(self) -> Iterator[str]:
-        yield self._server.keys.queues
+    def _all_keys(self, tracker: tracking.Tracker) -> Iterator[str]:
+        yield tracker.names_key
         for interest in self._interests:
             yield from interest.keys
