@@ -19,7 +19,7 @@ from resqd.version import VERSION as __version__  # noqa: N811
 
 # Importing redis takes a tenth of a second, which commands such as `resqd reload` need not pay.
 _LAZY = {
-    "resqd.client": ["Client", "configure"],
+    "resqd.client": ["Client", "configure", "default_client"],
     "resqd.jobs": [
         "JobDefinition",
         "current",
@@ -34,7 +34,7 @@ _LAZY = {
 }
 
 if TYPE_CHECKING:
-    from resqd.client import Client, configure
+    from resqd.client import Client, configure, default_client
     from resqd.jobs import (
         JobDefinition,
         current,
@@ -74,6 +74,7 @@ __all__ = [
     "__version__",
     "configure",
     "current",
+    "default_client",
     "job",
     "middleware",
     "on_failure",

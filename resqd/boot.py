@@ -29,7 +29,14 @@ def main() -> None:
     module, folders = sys.argv.pop(1), json.loads(sys.argv.pop(1))
     sys.meta_path.insert(0, Lender({"resqd": folders.pop("resqd")}))  # Always the daemon's own.
     sys.meta_path.append(Lender(folders))  # Only where the environment has none.
-    import_module(module).main()
+    try:
+        loaded = import_module(module)
+    except ImportError as error:
+        sys.exit(
+            f"resqd cannot use the packages in {sys.prefix} ({error}); "
+            "redis and structlog must be at least 4.3.4 and 22.3 there, or absent"
+        )
+    loaded.main()
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from typing import Protocol, Self, Unpack
 
 from resqd import config
 from resqd.config import settings
-from resqd.errors import ConfigError
+from resqd.errors import ConfigError, StoreError
 from resqd.outgoing import Delivery, Options
 from resqd.store import Server, queues
 from resqd.wire import activejob
@@ -75,11 +75,13 @@ class Client:
 
     def stream(self, name: str, calls: Iterable[Sequence[object]], delivery: Delivery) -> int:
         total, source = 0, iter(calls)
+        chunk: Calls = []
         try:
             while chunk := list(islice(source, _JOBS_PER_COMMAND)):
                 total += self.send(name, chunk, delivery)
         except Exception as error:
-            error.add_note(f"The first {total:,} jobs were enqueued.")
+            doubt = f", and perhaps some of the next {len(chunk):,}" if isinstance(error, StoreError) else ""
+            error.add_note(f"The first {total:,} jobs were enqueued{doubt}.")
             raise
         return total
 
@@ -143,6 +145,7 @@ def fix_default_client(client: Client) -> None:
 
 
 def default_client() -> Client:
+    """The one that `.enqueue` uses. Inside a job, it has the daemon's Redis settings."""
     if Client.diversion is not None:
         return Client.from_server(Server(settings.Redis()))  # Never connects.
     if _Default.client is None:

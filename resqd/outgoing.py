@@ -43,8 +43,8 @@ class Delivery:
             raise TypeError(f"unknown option {min(unknown)!r}; expected {', '.join(Options.__annotations__)}")
         queue, priority = options.get("queue", cls.queue), options.get("priority")
         delay, at, unique = options.get("delay"), options.get("at"), options.get("unique")
-        if not isinstance(queue, str) or not queue:
-            raise ValueError(f"queue: expected a name, not {queue!r}")
+        if not isinstance(queue, str) or not queue or queue != queue.strip():
+            raise ValueError(f"queue: expected a name without spaces around it, not {queue!r}")
         if priority is not None and (type(priority) is not int or abs(priority) > 2**53):
             raise ValueError(f"priority: expected a whole number, not {priority!r}")
         if delay is not None and at is not None:
@@ -91,7 +91,7 @@ class Delivery:
 def _timestamp(at: object) -> float:
     if isinstance(at, datetime):
         if at.utcoffset() is None:
-            raise ValueError(f"at: {at} has no time zone; give it one, such as tzinfo=UTC")
+            raise ValueError(f"at: {at} has no time zone; give it one")
         return at.timestamp()
     if isinstance(at, bool) or not isinstance(at, int | float) or not 0 <= at < 1e11:
         raise ValueError(f"at: expected a datetime, or seconds since 1970, not {at!r}")

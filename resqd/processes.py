@@ -19,7 +19,15 @@ except ImportError:  # It is compiled for one Python, and a pool's virtualenv ma
         pass
 
 
-__all__ = ["adopt_orphans", "describe_exit", "die_with", "kill_descendants", "kill_group", "set_title"]
+__all__ = [
+    "adopt_orphans",
+    "describe_exit",
+    "die_with",
+    "kill_descendants",
+    "kill_group",
+    "kill_leftovers",
+    "set_title",
+]
 
 
 def adopt_orphans() -> None:
@@ -49,6 +57,21 @@ def kill_descendants(pid: int) -> None:
 def kill_group(leader: int) -> None:
     with suppress(OSError):
         os.killpg(leader, signal.SIGKILL)
+
+
+def kill_leftovers(group: int, session: int) -> None:
+    """A process group from before this process started. Its number alone may be another's by now."""
+    born = _stat("self")[19]
+    for pid in filter(str.isdigit, os.listdir("/proc")) if group else ():
+        with suppress(OSError):
+            stat = _stat(pid)
+            if (stat[2], stat[3]) == (group, session) and stat[19] < born:
+                os.kill(int(pid), signal.SIGKILL)
+
+
+def _stat(pid: str) -> list[int]:
+    """The fields of /proc/PID/stat from the third on, with 0 for the state."""
+    return [0, *map(int, Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1:])]
 
 
 def describe_exit(status: int) -> str:

@@ -7,6 +7,10 @@ from fnmatch import translate
 DEFAULT_QUEUE = "default"
 
 
+def base_name(stored: str, priority_suffix: str) -> str:
+    return stored.removesuffix(priority_suffix) or stored
+
+
 class QueueSelector:
     """Expands patterns such as ["high", "*", "low", "!slow"] against the queues that exist."""
 
@@ -31,7 +35,7 @@ class QueueSelector:
                 continue
             matches = self._globs[pattern].match
             for stored in existing:
-                name = self._base(stored)
+                name = base_name(stored, self._suffix)
                 # A queue that is listed by name keeps that place, even after a glob.
                 if name not in self.named and stored not in self.named:
                     if matches(name):
@@ -40,11 +44,8 @@ class QueueSelector:
                         chosen[stored] = None
         return [name for name in chosen if not self._is_excluded(name)]
 
-    def _base(self, name: str) -> str:
-        return name.removesuffix(self._suffix) or name
-
     def _is_excluded(self, name: str) -> bool:
-        return any(glob.match(name) or glob.match(self._base(name)) for glob in self._excluded)
+        return any(glob.match(name) or glob.match(base_name(name, self._suffix)) for glob in self._excluded)
 
 
 def _compile(pattern: str) -> re.Pattern[str]:

@@ -22,18 +22,9 @@ OUTCOMES = ("done", "failed", "retrying", "snoozed")
 BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 1.0, 5.0, 15.0, 60.0, 300.0, 1800.0, math.inf)
 
 # Offsets, in 64-bit words.
-_FORMAT, _LANES, _GRANTED, _PAUSED, _RETIRING, _HEADER_WORDS = 0, 1, 2, 3, 4, 8
-_PLACE, _DEADLINE, _STARTED, _STALE_AT, _CANCEL, _THREAD, _SECONDS, _COUNTS, _SLOT_WORDS = (
-    0,
-    1,
-    2,
-    3,
-    4,
-    5,
-    6,
-    8,
-    32,
-)
+_FORMAT, _LANES, _GRANTED, _PAUSED, _RETIRING, _GROUP, _SESSION = range(7)
+_PLACE, _DEADLINE, _STARTED, _STALE_AT, _CANCEL, _THREAD, _SECONDS, _AT_FAULT, _COUNTS = range(9)
+_HEADER_WORDS, _SLOT_WORDS = 8, 32
 _HISTOGRAM = _COUNTS + len(OUTCOMES)
 _POSITION_SHIFT, _BATCH_SHIFT = 4, 20
 
@@ -65,13 +56,14 @@ class Slot:
     Batch, position and state are one word, stored last and in one piece, so no reader sees half a step.
     """
 
-    __slots__ = ("_base", "_held_file", "_times", "_words")
+    __slots__ = ("_base", "_held_file", "_stop_at", "_times", "_words")
 
     def __init__(self, memory: memoryview, held_file: Path) -> None:
         self._words = memory.cast("Q")
         self._times = memory.cast("d")
         self._held_file = held_file
         self._base = 0
+        self._stop_at = 0.0  # Never later than the shared time, which the supervisor goes by.
 
     # The lane's side.
 
@@ -82,7 +74,7 @@ class Slot:
 
     def begin_batch(self, number: int) -> float:
         now = monotonic()
-        self._times[_STALE_AT] = now + STALE_AFTER
+        self._times[_STALE_AT] = self._stop_at = now + STALE_AFTER
         self._base = number << _BATCH_SHIFT
         self._words[_PLACE] = self._base | _BETWEEN
         return now
@@ -97,7 +89,7 @@ class Slot:
         times[_STARTED] = started = monotonic()
         times[_DEADLINE] = started + timeout
         self._words[_PLACE] = place | _RUNNING
-        if position and monotonic() > times[_STALE_AT]:
+        if position and monotonic() > self._stop_at:
             self._words[_PLACE] = place | _BETWEEN
             return False
         return True
@@ -131,7 +123,11 @@ class Slot:
         self._words[_PLACE] = self._words[_PLACE] & ~15 | state
 
     def end_batch_early(self) -> None:
-        self._times[_STALE_AT] = 0.0
+        self._stop_at = 0.0
+
+    def admit_fault(self) -> None:
+        """The job is overdue on its own account, not because another holds the GIL or the event loop."""
+        self._words[_AT_FAULT] = self._words[_PLACE]
 
     # Both sides.
 
@@ -177,6 +173,10 @@ class Slot:
 
     def cancel(self, place: Place) -> None:
         self._words[_CANCEL] = place.batch << _BATCH_SHIFT | place.position << _POSITION_SHIFT | _RUNNING
+
+    @property
+    def is_at_fault(self) -> bool:
+        return self._words[_AT_FAULT] == self._words[_PLACE]
 
     def totals(self) -> list[float]:
         """A count for each outcome, a count for each bucket, and the seconds spent in jobs."""
@@ -234,8 +234,17 @@ class SlotFile:
             return False
         return True
 
+    @property
+    def lineage(self) -> tuple[int, int]:
+        """The worker's process group and session."""
+        return self._header[_GROUP], self._header[_SESSION]
+
+    @lineage.setter
+    def lineage(self, ids: tuple[int, int]) -> None:
+        self._header[_GROUP], self._header[_SESSION] = ids
+
     def take_stacks(self) -> str:
-        dumped = os.pread(self.file.fileno(), 2**20, self._size)
+        dumped = os.pread(self.file.fileno(), 2**23, self._size)
         self.file.truncate(self._size)
         return dumped.decode(errors="replace")
 

@@ -50,7 +50,7 @@ def duration(value: object) -> float:
 def size(value: object) -> int:
     """Bytes, from text such as "512MB". A kilobyte is 1,024 bytes, as in systemd."""
     match = re.fullmatch(rf"{_NUMBER}\s*([kmgt])(?:i?b)?", str(value).strip().lower())
-    if not match or not float(match[1]):
+    if not match or not 0 < float(match[1]) < 2**40:
         raise ValueError('expected a size with its unit, such as "512MB" or "2GB"')
     return int(float(match[1]) * 1024 ** ("kmgt".index(match[2]) + 1))
 

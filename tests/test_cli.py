@@ -11,6 +11,10 @@ from tests.support.daemon import RESQD, SAMPLE_JOBS
 
 def test_run_needs_no_config_file(daemon, redis, ledger):
     daemon.environment["RESQD_REDIS_URL"] = redis.url
+    checked = subprocess.run(
+        [*RESQD, "check", "--path", SAMPLE_JOBS], env=daemon.environment, capture_output=True
+    )
+    assert (checked.returncode, b"samples:note" in checked.stdout) == (0, True)
     daemon.start("--path", SAMPLE_JOBS, "--queues", "a,b", "--concurrency", "3")
     assert [worker.split(":")[2] for worker in redis.workers()] == ["a,b"] * 3
     redis.push("Note", 1, queue="b")

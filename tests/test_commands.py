@@ -167,7 +167,7 @@ def test_enqueue_reads_json_lines(daemon, redis):
         (b'["\xff"]', "not UTF-8"),
         (b"[1]", "no job is named"),
         (b'{"class":"A","args":[NaN]}', "cannot enqueue A"),
-        (b'{"class":"A","prio":1}', "unknown option 'prio'"),
+        (b'{"class":"A","prio":1}', "unknown key 'prio'"),
     ],
 )
 def test_a_bad_line_is_named_and_nothing_is_enqueued(daemon, redis, line, cause):

@@ -182,3 +182,35 @@ def test_a_read_only_file_system_under_systemd_is_explained(daemon, redis):
     daemon.environment["INVOCATION_ID"] = "1"
     redis.push("Raise", "OSError", 30, "Read-only file system")
     assert "ReadWritePaths" in daemon.start().until(redis.failures)[0]["error"]
+
+
+@pytest.mark.parametrize("death", ["raise MemoryError", "os.kill(os.getpid(), 9)"])
+def test_a_payload_that_is_fatal_to_read_does_not_block_its_queue(daemon, redis, ledger, death):
+    daemon.write_jobs(f"""
+        import os, ledger, resqd
+        from resqd.wire import payload
+        resqd.job("Note")(lambda value: ledger.record("end", value))
+        def decode(text, real=payload._decode):
+            if len(text) > 10**6: {death}
+            return real(text)
+        payload._decode = decode
+    """)
+    redis.push("Note", "x" * 10**6)
+    [queued] = redis.client.lrange("resque:queue:default", 0, -1)
+    redis.push("Note", "next")
+    assert daemon.start().until(ledger.values) == ["next"]
+    [record] = redis.failures()
+    assert (record["exception"], original(record)) == ("Resque::DirtyExit", queued)
+
+
+def test_a_large_job_is_shown_recovered_and_retried_whole(daemon, redis, client, ledger):
+    source = f"record('start', resqd.current().id); pass_gate('g'); 1 / 0  # {'x' * 10**6}"
+    client.enqueue("Run", source, priority=4)
+    daemon.configure(jobs={"retries": 1, "backoff": 0}).start()
+    [key] = daemon.until(lambda: ledger.entries("start") and redis.keys("resque:worker:*default"))
+    assert json.loads(redis.client.get(key))["payload"]["class"] == "Run (too large to show)"
+    daemon.kill()
+    ledger.open_gate("g")
+    [record] = daemon.start().until(redis.failures)
+    assert record["payload"] == {"class": "Run{{priority}:4}", "args": [source]}
+    assert ledger.values("start") == [daemon.events("job.interrupted")[0]["id"]] * 3

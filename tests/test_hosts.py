@@ -7,6 +7,7 @@ import signal
 
 import pytest
 
+from tests.support.processes import is_alive
 from tests.support.waiting import tool
 
 QUICK = {"dead_after": 2}
@@ -154,3 +155,13 @@ def test_an_outage_longer_than_dead_after_makes_nobody_look_dead(new_daemon, red
     outlast_dead_after(redis, daemons[0])
     assert len(ledger.entries("start")) == 2
     assert not any(daemon.events("job.interrupted") for daemon in daemons)
+
+
+def test_a_restart_kills_what_the_interrupted_job_had_started(daemon, redis, ledger):
+    redis.push("Run", "child = subprocess.Popen(['sleep', '600']); record('start', child.pid); child.wait()")
+    [first] = daemon.start().until(lambda: ledger.values("start"))
+    daemon.kill()
+    assert is_alive(first)
+    daemon.configure(daemon={"shutdown_grace": 0}).start().until(lambda: len(ledger.values("start")) == 2)
+    assert not is_alive(first)
+    daemon.stop()

@@ -55,6 +55,8 @@ def test_there_is_no_cycle():
 def test_only_the_store_imports_redis_or_its_key_names():
     def knows_redis(module):
         uses_keys = "server.keys" in MODULES[module].read_text()
-        return uses_keys or any(name.split(".")[0] == "redis" or name == "resqd.store.keys" for name in imports(module))
+        return uses_keys or any(
+            name.split(".")[0] == "redis" or name == "resqd.store.keys" for name in imports(module)
+        )
 
     assert {module.split(".")[1] for module in MODULES if knows_redis(module)} == {"store"}

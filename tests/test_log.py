@@ -83,6 +83,24 @@ def test_a_job_may_reconfigure_structlog(daemon, redis):
     assert "their own" in daemon.events("job.output")[0]["text"]
 
 
+def test_logging_that_the_job_code_configured_keeps_its_levels_and_comes_once(daemon, redis):
+    daemon.write_jobs("""
+        import logging.config, resqd
+        logging.config.dictConfig({
+            "version": 1,
+            "handlers": {"console": {"class": "logging.StreamHandler"}},
+            "root": {"handlers": ["console"]},
+            "loggers": {"app": {"handlers": ["console"]}},
+        })
+        resqd.job("Log")(lambda: logging.getLogger("app").error("boom"))
+    """)
+    redis.push("Log")
+    daemon.start().await_event("job.done")
+    assert [(event["level"], event["event"]) for event in daemon.events() if "boom" in str(event)] == [
+        ("error", "boom")
+    ]
+
+
 def test_the_journal_gets_priorities(daemon, redis):
     daemon.log.touch()
     daemon.environment["JOURNAL_STREAM"] = f"{daemon.log.stat().st_dev}:{daemon.log.stat().st_ino}"

@@ -38,11 +38,16 @@ def test_code_examples_run(page, daemon, redis):
         else:
             block = block.replace("/etc/resqd.toml", str(daemon.file))
             scripts.append(block.replace("redis://127.0.0.1:6379/0", redis.url))
-    path = [str(code), *([str(pip_installed("django==5.2.*"))] if "django" in PAGES[page].read_text() else [])]
+    path = [
+        str(code),
+        *([str(pip_installed("django==5.2.*"))] if "django" in PAGES[page].read_text() else []),
+    ]
     environment = daemon.environment | {"PYTHONPATH": os.pathsep.join(path), "RESQD_CONFIG": str(daemon.file)}
     tests = [["-m", "pytest", code / f"{name}.py"] for name in modules if name.startswith("test_")]
     for arguments in [*(["-c", script] for script in scripts), *tests]:
-        done = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, cwd=daemon.folder)
+        done = subprocess.run(
+            [sys.executable, *arguments], env=environment, capture_output=True, cwd=daemon.folder
+        )
         assert done.returncode == 0, done.stdout + done.stderr
     if modules:
         assert "works" in daemon.configure(jobs={"path": path, "modules": modules}).command("check").stdout

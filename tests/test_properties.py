@@ -17,7 +17,7 @@ from resqd.store import Server
 from resqd.wire.payload import compact, decode
 from resqd.wire.plugin_locks import lock_names
 from resqd.wire.records import Failure, failure_record, original_bytes
-from resqd.wire.stamp import Mark, Stamp, without_stamp
+from resqd.wire.stamp import Mark, Stamp, split_stamp
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck))
 
@@ -74,7 +74,7 @@ def test_a_job_survives_encoding_and_stamping(args, priority, attempt, reason):
     stamped = stamp.apply(Stamp("earlier").apply(payload))
     job = decode(stamped, "q", "")
     assert (job.name, job.args, job.priority, job.id, job.stamp) == ("Name", args, priority, "id", stamp)
-    assert without_stamp(stamped) == without_stamp(payload) == payload
+    assert split_stamp(stamped)[0] == split_stamp(payload)[0] == payload
 
 
 FUNCTIONS = [

@@ -28,14 +28,15 @@ def test_redis_down_at_the_start(daemon, redis, ledger):
 
 
 def test_results_are_held_through_a_restart_with_a_slow_load(daemon, redis, ledger):
-    redis.client.mset({f"filler{n}": "x" * 100 for n in range(1500)})
+    redis.client.config_set("rdbcompression", "no")  # Redis answers LOADING after each 2 MB that it reads.
+    redis.client.mset({f"filler{n}": "x" * 20_000 for n in range(1500)})
     redis.push("Gate", "g")
     redis.push("Run", "record('start'); pass_gate('g'); 1 / 0")
     daemon.configure(default={"concurrency": 2}).start().until(lambda: len(ledger.entries("start")) == 2)
     crash(redis)
     ledger.open_gate("g")
     daemon.await_event("job.failed")
-    redis.start("--key-load-delay", 1000, "--loading-process-events-interval-bytes", 1024)
+    redis.start("--key-load-delay", 1000)
     daemon.until(lambda: redis.stat("processed") == 2)
     assert [record["exception"] for record in redis.failures()] == ["ZeroDivisionError"]
     assert len(ledger.entries("start")) == 2
@@ -203,3 +204,29 @@ def test_what_a_key_of_the_wrong_type_will_not_take_is_kept_until_it_does(daemon
     daemon.start().await_event("redis.jobs_parked")
     redis.client.delete("resque:failed", "resque:queue:default")
     daemon.until(lambda: len(redis.failures()) == 1 and ledger.values("start") == [1, "g", "g"])
+
+
+def test_a_claim_that_fails_halfway_repeats_nothing(daemon, redis, client, ledger):
+    client.enqueue("Run", "record('start'); pass_gate('g'); 1 / 0")
+    client.enqueue_many("Note", ([n] for n in range(20)))
+    daemon.start().until(lambda: ledger.entries("start"))
+    redis.client.execute_command("ACL", "SETUSER", "default", "-lpop")
+    ledger.open_gate("g")
+    daemon.await_event("redis.unavailable")
+    redis.client.execute_command("ACL", "SETUSER", "default", "+lpop")
+    daemon.until(lambda: len(ledger.values()) >= 20)
+    daemon.stop()
+    assert (ledger.values(), len(redis.failures()), redis.stat("processed")) == (list(range(20)), 1, 21)
+
+
+def test_nonsense_in_resqds_own_keys_stops_nothing(daemon, redis, ledger):
+    for key in ("delayed_queue_schedule", "resqd:1:paused", "resqd:1:waiting"):
+        redis.client.set(f"resque:{key}", "text")
+    daemon.configure(schedule={"tick": {"job": "Note", "every": "100ms"}}).start().until(ledger.values)
+    inbox = "resque:resqd:1:inbox:" + daemon.events("daemon.starting")[0]["daemon"]
+    redis.client.rpush(inbox, b"\xff", "{}", "[]", '{"token": "t", "worker": []}')
+    redis.client.hset("resque:resqd:1:schedules", *redis.client.hkeys("resque:resqd:1:schedules"), "nonsense")
+    before = len(ledger.values())
+    daemon.until(lambda: len(ledger.values()) > before + 3 and not redis.client.exists(inbox))
+    daemon.stop()
+    assert daemon.events("redis.unavailable") == []

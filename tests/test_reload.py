@@ -1,6 +1,8 @@
 """A reload takes over only once it has loaded, and never hurts what is running."""
 
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -70,6 +72,10 @@ BREAKAGES = {
         ),
         "start_timeout",
     ),
+    "loop": (
+        lambda daemon: (daemon.configure(jobs={"virtualenv": "loop"}).folder / "loop").symlink_to("loop"),
+        "bin/python is missing",
+    ),
     "redis": (lambda daemon: daemon.configure(redis={"namespace": "x"}), "redis.namespace cannot change"),
     "state": (lambda daemon: daemon.configure(daemon={"state_dir": "x"}), "daemon.state_dir cannot change"),
 }
@@ -127,3 +133,16 @@ def test_a_stop_during_a_reload(daemon, redis, ledger):
     daemon.until(lambda: ledger.entries("importing"))
     daemon.stop()
     assert redis.leftovers() == []
+
+
+def test_a_virtualenv_whose_python_cannot_reach_redis_does_not_take_over(daemon, redis, ledger):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", daemon.folder / "venv"], check=True)
+    [packages] = daemon.folder.glob("venv/lib/python*/site-packages")
+    (packages / "offline.pth").write_text("import socket; socket.getaddrinfo = lambda *_: []")
+    daemon.start().configure(jobs={"virtualenv": "venv"})
+    for command in ("reload", "check"):
+        done = daemon.command(command, check=False)
+        assert done.returncode
+        assert "virtualenv's Python cannot connect" in done.stderr
+    redis.push("Note", 1)
+    daemon.until(ledger.values)

@@ -56,9 +56,52 @@ def test_a_stuck_thread_costs_its_neighbours_nothing(threaded, redis, ledger):
     assert len({run["pid"] for run in ledger.entries()}) == 2
 
 
-def test_a_crash_is_blamed_on_the_right_thread(threaded, redis, client, ledger):
+@pytest.mark.parametrize(("how", "runs"), [("ctypes.string_at(0)", 1), ("os._exit(1)", 2)])
+def test_a_crash_is_blamed_on_the_right_thread(threaded, redis, client, ledger, how, runs):
     client.enqueue_many("Note", ([n, 0.5] for n in range(3)))
-    client.enqueue("Run", "time.sleep(0.1); ctypes.string_at(0)")
+    client.enqueue("Run", f"record('guilty'); time.sleep(0.1); {how}")
     threaded.start().until(lambda: redis.stat("processed") == 4)
     assert [record["payload"]["class"] for record in redis.failures()] == ["Run"]
     assert sorted(ledger.values()) == [0, 1, 2]
+    assert len(ledger.entries("guilty")) <= runs
+
+
+@pytest.mark.parametrize("hog", ["time.sleep(600)", "ctypes.PyDLL(None).sleep(600)"], ids=["loop", "gil"])
+def test_a_job_that_blocks_the_loop_or_the_gil_fails_alone(threaded, redis, client, ledger, hog):
+    threaded.write_jobs(f"""
+        import asyncio, ctypes, time, resqd, ledger
+        @resqd.job("Hog", timeout=1)
+        async def hog():
+            await asyncio.sleep(0.1)
+            {hog}
+        @resqd.job("Neighbour", timeout=2)
+        async def neighbour(n):
+            await asyncio.sleep(0.4)
+            ledger.record("end", n)
+    """)
+    client.enqueue_many("Neighbour", [[0], [1]])
+    client.enqueue("Hog")
+    threaded.start().until(lambda: redis.stat("processed") == 3)
+    assert [(record["payload"]["class"], record["exception"]) for record in redis.failures()] == [
+        ("Hog", "resqd.Timeout")
+    ]
+    assert sorted(ledger.values()) == [0, 1]
+
+
+def test_many_stuck_threads_each_time_out_with_their_stack(daemon, redis, client, ledger):
+    client.enqueue_many("Note", [[1, 600]] * 120)
+    daemon.configure(default={"threads": 120}, jobs={"timeout": 2}).start()
+    daemon.until(lambda: len(redis.failures()) == 120)
+    assert {record["backtrace"][0][-9:] for record in redis.failures()} == {"in `note'"}
+    assert len(ledger.entries("start")) == 120
+
+
+def test_an_async_job_that_raises_a_falsy_exception_fails(daemon, redis):
+    daemon.write_jobs("""
+        class Empty(Exception):
+            def __len__(self): return 0
+        class Job:
+            async def perform(self): raise Empty
+    """)
+    redis.push("Job")
+    assert daemon.start().until(redis.failures)[0]["exception"] == "myjobs.Empty"

@@ -130,6 +130,7 @@ def test_active_job_values_survive_the_round_trip(redis, client):
         timedelta(hours=1),
         Decimal("1.10"),
         {"a": [1]},
+        range(1, 4),
     ]
     user = resqd.GlobalID("gid://app/User/1")
     client.enqueue_active_job("WelcomeJob", *values, user, keywords={"locale": "de"}, queue="mail")
@@ -168,6 +169,14 @@ def test_locks_are_released_when_a_job_starts_using_them(echoing, redis):
     redis.client.mset({b"resque:" + lock_names(payload, "q")[0]: 1 for payload in payloads})
     redis.push_raw(*payloads, queue="q")
     echoing.until(lambda: not redis.keys("resque:solo:*"))
+
+
+def test_rare_locks_among_many_jobs_of_their_kind_are_released(echoing, redis):
+    payloads = [b'{"class":"Uniq","args":[%d,"%s"]}' % (n, b"x" * (n == 7) * 2**18) for n in range(300)]
+    redis.client.mset({b"resque:" + lock_names(payloads[n], "q")[1]: 1 for n in (7, 150)})
+    redis.push_raw(*payloads, queue="q")
+    echoing.start().until(lambda: redis.stat("processed") == 300)
+    assert redis.keys("resque:loners:*") == []
 
 
 def test_real_node_resque(echoing, redis, ledger):

@@ -10,6 +10,7 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 
+from resqd import queues
 from resqd.store.server import text
 from resqd.wire import activejob
 from resqd.wire.payload import arguments
@@ -51,7 +52,7 @@ def digest(entry: bytes) -> str:
 
 
 def base_name(queue: object, suffix: str) -> str:
-    return queue.removesuffix(suffix) or queue if type(queue) is str else ""
+    return queues.base_name(queue, suffix) if type(queue) is str else ""
 
 
 def parse(entry: bytes) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from resqd.store.shelves import Fate
 from resqd.wire.payload import document
 from resqd.wire.priority import members, split_class, split_member
 from resqd.wire.records import original_bytes
-from resqd.wire.stamp import without_stamp
+from resqd.wire.stamp import split_stamp
 
 _MOST_GROUPS = 10_000  # Names come from payloads, so there may be no end to them.
 
@@ -118,7 +118,7 @@ def _afresh(shown: dict[str, object]) -> tuple[bytes, float | None]:
             priority = split_class(document(original)["class"])[1]
         except InvalidPayload:
             return original, None
-        return split_member(without_stamp(original))[0].strip(), priority
+        return split_member(split_stamp(original)[0])[0].strip(), priority
     bare = {key: value for key, value in shown.items() if key not in ("resqd", "order")}
     # A lone surrogate comes out as JSON's own escape for it.
     return _encode(bare).encode(errors="backslashreplace"), split_class(str(shown["class"]))[1]

@@ -11,7 +11,7 @@ from resqd.admin.sweep import Change, Progress, Source, Sweep, find, scan
 from resqd.admin.workers import Workers
 from resqd.errors import Error
 from resqd.queues import QueueSelector
-from resqd.store import Server, census, leases, queues, shelves
+from resqd.store import Server, pauses, plugin_locks, queues, shelves
 from resqd.store.shelves import Fate, Shelf
 from resqd.units import format_duration
 from resqd.wire.plugin_locks import lock_names
@@ -37,7 +37,7 @@ class Queues:
         server = self._server
         daemons = [daemon for daemon in self._daemons() if daemon.state != "silent"]
         workers = Workers(server).all()
-        paused, are_all_paused = census.paused_queues(server), census.is_paused(server)
+        paused, are_all_paused = pauses.paused_queues(server), pauses.is_paused(server)
         named = (QueueSelector(pool.queues).named for daemon in daemons for pool in daemon.pools)
         stored = {*queues.names(server), *paused, *chain(*named)}
         names = sorted({base_name(name, server.suffix) for name in stored})
@@ -95,15 +95,15 @@ class Queues:
         )
 
     def are_all_paused(self) -> bool:
-        return census.is_paused(self._server)
+        return pauses.is_paused(self._server)
 
     def pause(self, queue: str | None = None) -> bool:
         """Start no more jobs of one queue, or of any, on any host. Returns False if that was so already."""
-        return census.pause(self._server, None if queue is None else self._name(queue))
+        return pauses.pause(self._server, None if queue is None else self._name(queue))
 
     def resume(self, queue: str | None = None) -> bool:
         """Undo the `pause` with the same argument. Returns False if there was none."""
-        return census.resume(self._server, None if queue is None else self._name(queue))
+        return pauses.resume(self._server, None if queue is None else self._name(queue))
 
     def _sweep(
         self,
@@ -115,7 +115,7 @@ class Queues:
     ) -> Change:
         sources, name = self._sources(queue), self._name(queue)
         sweep = Sweep(self._server, where, dry_run, progress, sum(source.shelf.size for source in sources))
-        sweep.after_step = lambda taken: leases.release_plugin_locks(
+        sweep.after_step = lambda taken: plugin_locks.release(
             self._server, [lock for payload in taken for lock in lock_names(payload, name)]
         )
         for source in sources:
@@ -138,9 +138,9 @@ class Queues:
 
     def _limit(self, queue: str, daemons: Sequence[Daemon]) -> tuple[str, str] | None:
         for daemon in daemons:
-            if (most := daemon.max_running.get(queue)) and census.places_taken(self._server, queue) >= most:
+            if (most := daemon.max_running.get(queue)) and pauses.places_taken(self._server, queue) >= most:
                 return "limited", f"at its limit of {most} running"
-            if (rate := daemon.rates.get(queue)) and census.is_at_rate(self._server, queue, rate):
+            if (rate := daemon.rates.get(queue)) and pauses.is_at_rate(self._server, queue, rate):
                 return "limited", f"at its limit of {rate.jobs} in {format_duration(rate.seconds)}"
         return None
 

@@ -3,12 +3,13 @@
 import signal
 import sys
 
+from resqd.ipc import CONTROL_SIGNALS
+
 
 def main() -> None:
     if sys.argv[1:2] in (["run"], ["demo"]):
         # Imports take a while, and a signal in that time must wait for the supervisor rather than kill it.
-        names = "SIGTERM SIGINT SIGQUIT SIGHUP SIGUSR1 SIGUSR2"
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.Signals[name] for name in names.split()])
+        signal.pthread_sigmask(signal.SIG_BLOCK, CONTROL_SIGNALS)
     from resqd.cli.app import app
 
     app(prog_name="resqd")

@@ -9,46 +9,50 @@ from zoneinfo import ZoneInfo
 import click
 
 from resqd import config
-from resqd.cli.common import config_option, printable
+from resqd.cli.code_options import Source, code_options
+from resqd.cli.common import printable
 from resqd.config import Config
-from resqd.errors import ConfigError
+from resqd.errors import Error
 from resqd.queues import DEFAULT_QUEUE, QueueSelector
 from resqd.ticks import next_tick
 from resqd.units import format_duration
 
 
 @click.command()
-@config_option
-def check(file: Path | None) -> None:
+@code_options
+def check(file: Path | None, **options: Any) -> None:
     """Validate the config, import the jobs and list them, and try Redis.
 
     Exits with 78 if the config or the job code is bad, and with 1 if Redis cannot be used.
     """
-    from resqd.supervisor.inspection import jobs_of
+    from resqd.supervisor.inspection import inspect
 
-    if file is None:
-        raise ConfigError(f"{config.DEFAULT_FILE} does not exist; name a file with --config")
-    loaded = config.load(file)
+    loaded = Source.of(file, **options).load()
     if loaded.web and loaded.web.password_file:
         config.read_secret(loaded.web.password_file)
-    _say(f"Config {file} is valid.")
-    jobs: dict[str, dict[str, Any]] = {}
-    for name in loaded.pool:
-        found = jobs_of(loaded, name)
-        jobs |= found
-        _list_pool(loaded, name, found)
+    found = {name: inspect(loaded, name) for name in loaded.pool}
+    for name in found:
+        twin = next(other for other in found if found[other].jobs == found[name].jobs)
+        _list_pool(loaded, name, found[name].jobs, twin)
     _list_schedules(loaded)
     click.echo()
+    jobs = {job: about for pool in found.values() for job, about in pool.jobs.items()}
     for warning in [*_config_warnings(loaded, jobs), *_redis_warnings(loaded)]:
         click.secho(f"Warning: {printable(warning)}", fg="yellow")
+    for name, pool in found.items():
+        if pool.redis_error:
+            raise Error(f"pool {name}: {pool.redis_error}")
 
 
-def _list_pool(loaded: Config, name: str, jobs: dict[str, dict[str, Any]]) -> None:
+def _list_pool(loaded: Config, name: str, jobs: dict[str, dict[str, Any]], twin: str) -> None:
     pool, width = loaded.pool[name], max(map(len, jobs))
-    threads = f" of {pool.threads} threads" if pool.threads > 1 else ""
-    _say(f"\nPool {name}: {pool.processes} processes{threads}, on {', '.join(pool.queues)}")
-    for job, found in sorted(jobs.items()):
-        _say(f"  {job:{width}}  {found['origin']}, queue {loaded.queue_for(job) or found['queue']}")
+    threads = f", threads {pool.threads}" if pool.threads > 1 else ""
+    _say(f"Pool {name}: concurrency {pool.processes}{threads}, on {', '.join(pool.queues)}")
+    if twin != name:
+        _say(f"  the same jobs as pool {twin}")
+        return
+    for job, about in sorted(jobs.items()):
+        _say(f"  {job:{width}}  {about['origin']}, queue {loaded.queue_for(job) or about['queue']}")
 
 
 def _list_schedules(loaded: Config) -> None:

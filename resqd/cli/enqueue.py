@@ -23,6 +23,7 @@ from resqd.queues import DEFAULT_QUEUE
 @click.option("--priority", type=int, metavar="N", help="Highest first; negative ones run after plain jobs.")
 @click.option(
     "--in",
+    "--delay",
     "delay",
     type=explained(units.duration),
     metavar="DURATION",
@@ -84,18 +85,14 @@ def queue_for(file: Path | None, loaded: config.Config, job: str) -> str:
             return str(queue)
     except Error:
         pass
-    from resqd.supervisor.inspection import jobs_of
+    from resqd.supervisor.inspection import inspect
 
-    for pool in loaded.pool:
+    for pool in (pool for pool in loaded.pool if loaded.code(pool).path or loaded.code(pool).modules):
         try:
-            if (loaded.code(pool).path or loaded.code(pool).modules) and (
-                found := jobs_of(loaded, pool).get(job)
-            ):
+            if found := inspect(loaded, pool).jobs.get(job):
                 return str(found["queue"])
         except ConfigError as error:
-            raise ConfigError(
-                f"cannot tell which queue {job} uses, so name one with --queue: {error}"
-            ) from None
+            raise ConfigError(f"cannot tell the queue of {job}, so give --queue: {error}") from None
     return DEFAULT_QUEUE
 
 
@@ -106,10 +103,7 @@ def _argument(text: str) -> object:
     try:
         return json.loads(text, parse_constant=refuse)
     except (ValueError, RecursionError):
-        if text.startswith(
-            "--"
-        ):  # Only so that negative numbers pass does click let unknown options through.
-            raise click.UsageError(
-                f"no such option: {text} (as an argument, write it as JSON: '\"{text}\"')"
-            ) from None
+        # Only so that negative numbers pass does click let unknown options through.
+        if text.startswith("--"):
+            raise click.UsageError(f"no such option: {text} (as an argument: '\"{text}\"')") from None
         return text

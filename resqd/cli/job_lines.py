@@ -70,6 +70,12 @@ class JobLines:
         return self._last[1], args
 
     def _kind(self, record: dict[str, Any]) -> Kind:
+        if unknown := record.keys() - {"class", *Options.__annotations__}:
+            raise ValueError(
+                f"unknown key {min(unknown)!r}; expected class, args, {', '.join(Options.__annotations__)}"
+            )
+        if isinstance(unique := record.get("unique"), str) and unique.lower() in ("true", "false"):
+            raise ValueError(f'"unique": write {unique.lower()} without quotes; text would be a lock\'s key')
         name = record.pop("class", self._name)
         if not isinstance(name, str) or not name:
             raise ValueError('no job is named, by "class" or on the command line')

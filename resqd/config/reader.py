@@ -1,16 +1,14 @@
 """Reads the config file into settings, and explains what is wrong with it."""
 
-import grp
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import fields
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
-from resqd.config import values
+from resqd.config import hints, values
 from resqd.config.settings import Config, Section, Setting
 from resqd.errors import ConfigError
 
@@ -30,10 +28,11 @@ def load(file: Path | None, overrides: Mapping[tuple[str, ...], object] | None =
     """Read `file`, or start from the defaults, then apply RESQD_REDIS_URL and `overrides`."""
     import tomli  # Workers are handed the table, and may run on a Python that lacks tomli.
 
+    text = read_text(file) if file else ""
     try:
-        table = tomli.loads(read_text(file)) if file else {}
+        table = tomli.loads(text)
     except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{file}: not valid TOML: {error}") from None
+        raise ConfigError(f"{file}: not valid TOML: {error}{hints.for_syntax(text, str(error))}") from None
     overrides = dict(overrides or {})
     if url := os.environ.get("RESQD_REDIS_URL"):
         try:
@@ -67,7 +66,9 @@ def read_section(kind: type[S], given: object, where: str = "", base: Path = Pat
     for key, value in given.items():
         name = _join(where, key)
         if key not in declared:
-            raise ConfigError(f"unknown key {name}; {_hint(key, where, list(declared))}")
+            raise ConfigError(
+                f"unknown key {name}; {hints.for_unknown_key(key, value, where, list(declared))}"
+            )
         if inner := declared[key].get("section"):
             parsed[key] = read_section(inner, value, name, base)
         elif inner := declared[key].get("sections"):
@@ -92,7 +93,7 @@ def read_text(file: Path) -> str:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ConfigError(f"{file}: line {line} is not UTF-8; save the file as UTF-8") from None
     except OSError as error:
-        advice = _group_advice(file) if isinstance(error, PermissionError) else ""
+        advice = hints.for_permission(file) if isinstance(error, PermissionError) else ""
         raise ConfigError(f"cannot read {file}: {error.strerror}{advice}") from None
 
 
@@ -135,28 +136,3 @@ def _anchor(value: object, base: Path) -> object:
 def _join(where: str, key: str) -> str:
     key = key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else json.dumps(key)
     return f"{where}.{key}" if where else key
-
-
-def _hint(key: str, where: str, valid: list[str]) -> str:
-    nearest = get_close_matches(key.lower(), valid, n=1, cutoff=0)[0]
-    if homes := " or ".join(_homes(key)):
-        return f"it belongs in {homes} (the nearest key here is {nearest})"
-    return f"did you mean {nearest}?"
-
-
-def _homes(key: str) -> Iterator[str]:
-    for item in fields(Config):
-        kind = item.metadata.get("section") or item.metadata.get("sections")
-        if kind and any(inner.name == key and inner.metadata for inner in fields(kind)):
-            yield f"[{item.name}.NAME]" if "sections" in item.metadata else f"[{item.name}]"
-
-
-def _group_advice(file: Path) -> str:
-    try:
-        status = file.stat()
-        group = grp.getgrgid(status.st_gid).gr_name
-    except (OSError, KeyError):
-        return ""
-    if not status.st_gid or not status.st_mode & 0o040:
-        return ""
-    return f"; use sudo, or join the group {group} (sudo adduser $USER {group}) and log in again"

@@ -142,7 +142,8 @@ class Code(Section):
     )
     environment_file: Path | None = setting(
         values.path,
-        "`NAME=value` lines, reread on reload. They win over `environment`.",
+        "`NAME=value` lines, reread on reload. They win over `environment`. `export`, quotes and comments "
+        "are dropped, and nothing is expanded.",
         example="/etc/resqd/env",
     )
     preload: str = setting(
@@ -208,7 +209,9 @@ class Pool(Code):
         values.integer(1), "Replace a process after this many jobs. 1 is Resque's fork per job.", example=1000
     )
     max_memory: int | None = setting(
-        units.size, "Replace a process, between jobs, once its resident size is larger.", example="512MB"
+        units.size,
+        "Replace a process, between jobs, once its resident size, preloaded code included, is larger.",
+        example="512MB",
     )
 
     @property

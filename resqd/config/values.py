@@ -6,12 +6,14 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from resqd.units import duration
 
 T = TypeVar("T")
 Parser = Callable[[Any], T]
+
+_URL_OPTIONS = r"db|username|password|client_name|socket_(connect_)?timeout|socket_keepalive|ssl_\w+"
 
 
 def text(value: object) -> str:
@@ -138,15 +140,18 @@ def redis_url(value: object) -> str:
     try:
         scheme, _, rest = text(value).partition("://")
         url = urlsplit(whole := f"{scheme.lower()}://{rest}")
-        if url.scheme == "unix" and url.path:
-            return whole
+        options = [name for name, _ in parse_qsl(url.query, strict_parsing=True)]
+        # An unescaped # or ? in a password would end the URL early, and leave it pointing at localhost.
+        is_whole = "#" not in whole and all(re.fullmatch(_URL_OPTIONS, name) for name in options)
         # redis-py would take a malformed database number for 0.
-        if url.scheme in ("redis", "rediss") and url.port != 0 and re.fullmatch(r"/?\d*/?", url.path):
+        is_tcp = url.scheme in ("redis", "rediss") and url.port != 0 and re.fullmatch(r"/?\d*/?", url.path)
+        if is_whole and (is_tcp or (url.scheme == "unix" and url.path)):
             return whole
     except ValueError:
         pass
     raise ValueError(
-        "expected redis://host:port/db, rediss://host:port/db or unix:///path "
+        "expected redis://host:port/db, rediss://host:port/db or unix:///path, "
+        "with no query options but db, credentials, socket_* and ssl_* "
         "(percent-encode a password, or use password_file)"
     )
 

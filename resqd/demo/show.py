@@ -1,7 +1,6 @@
 """Starts a private Redis, runs the daemon on it, and feeds it the sample jobs."""
 
 import os
-import random
 import secrets
 import shutil
 import socket
@@ -113,10 +112,12 @@ def _direct(file: Path, client: Client, dashboard: str, is_interactive: bool) ->
         if not is_interactive:
             control.ask(file, "stop")
             return
-        log.info("demo.ready", dashboard=dashboard, commands=f"resqd status --config {file}", stop="Ctrl-C")
         while True:
-            time.sleep(random.uniform(4, 8))
-            client.enqueue("Mail::Welcome", random.choice(["Ada", "Zoë", "Linus"]), queue="mail")
+            commands = f"resqd status --config {file}"
+            log.info("demo.ready", dashboard=dashboard, commands=commands, stop="Ctrl-C")
+            for name in ("Ada", "Zoë", "Linus"):
+                time.sleep(5)
+                client.enqueue("Mail::Welcome", name, queue="mail")
 
 
 def _runs(file: Path) -> int:

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from resqd.store.server import Server, text
@@ -46,7 +47,12 @@ def send_request(server: Server, daemon: str, request: Mapping[str, object]) -> 
 
 
 def take_requests(server: Server, daemon: str) -> list[dict[str, Any]]:
-    return [json.loads(request) for request in server.call("LPOP", server.keys.inbox + daemon, 100) or ()]
+    requests = []
+    for entry in server.call("LPOP", server.keys.inbox + daemon, 100) or ():
+        with suppress(ValueError, RecursionError):
+            if isinstance(request := json.loads(entry), dict) and isinstance(request.get("token"), str):
+                requests.append(request)
+    return requests
 
 
 def answer(server: Server, token: str, reply: Mapping[str, object]) -> None:

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from resqd.errors import StoreError
 from resqd.queues import QueueSelector
-from resqd.store import queues, tracking
+from resqd.store import plugin_locks, queues, tracking
 from resqd.store.server import Server, text
-from resqd.wire.plugin_locks import PREFIXES, lock_names
+from resqd.wire.plugin_locks import lock_names
 
 _MOST_SCANS = 200  # Of 1,000 keys each, so that a check stays quick on a large server.
 _MOST_JOBS = 20_000
@@ -45,14 +45,11 @@ def _tracking(server: Server) -> Iterator[str]:
 
 def _plugin_locks(server: Server, selectors: list[QueueSelector]) -> Iterator[str]:
     """Locks on served queues that no queued job accounts for."""
-    prefixes = tuple(server.keys.namespace + prefix for prefix in PREFIXES)
-    locks, cursor = set(), b"0"
+    locks, cursor = set(), plugin_locks.START
     for _ in range(_MOST_SCANS):
-        cursor, keys = server.call("SCAN", cursor, "COUNT", 1000)
-        locks |= {
-            name.removeprefix(server.keys.namespace) for name in map(text, keys) if name.startswith(prefixes)
-        }
-        if cursor == b"0":
+        cursor, found = plugin_locks.scan(server, cursor)
+        locks.update(found)
+        if cursor == plugin_locks.START:
             break
     existing = queues.names(server) if locks else []
     for queue in sorted({name for selector in selectors for name in selector.select(existing)}):

@@ -36,6 +36,7 @@ class Keys:
         self.schedules = f"{own}1:schedules"  # hash: the time of each schedule's last tick
         self.unique = f"{own}1:unique:"  # the token of the job that holds each lock
         self.any_unique = f"{own}1:any-unique"  # outlives every lock, so that its absence saves a search
+        self.plugin_locks = f"{own}1:plugin-locks"  # exists while other Resques' uniqueness locks are about
         self.paused = f"{own}1:paused"  # set of queue names
         self.running = f"{own}1:running:"  # set of worker ids for each queue with max_running
         self.starts = f"{own}1:starts:"  # list of recent start times for each queue with a rate

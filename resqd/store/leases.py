@@ -109,10 +109,5 @@ def close(server: Server, worker: str, batch: int, ending: Ending, silence: floa
     )
 
 
-def release_plugin_locks(server: Server, names: Sequence[bytes]) -> int:
-    prefix = server.keys.namespace.encode()
-    return int(server.call("DEL", *(prefix + name for name in names))) if names else 0
-
-
 def _json(value: object) -> bytes:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="surrogateescape")

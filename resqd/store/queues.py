@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from resqd.errors import StoreError
+from resqd.queues import base_name
 from resqd.store.server import Server, text
 
 
@@ -15,7 +16,7 @@ class Destination(NamedTuple):
     def of(cls, queue: str, priority: float | None, suffix: str) -> "Destination":
         if priority is None:
             return cls(queue, "")
-        return cls(queue.removesuffix(suffix) + suffix, int(priority))
+        return cls(base_name(queue, suffix) + suffix, int(priority))
 
 
 class When(NamedTuple):

@@ -10,6 +10,7 @@ from typing import Any
 
 from redis.exceptions import RedisError, ResponseError
 
+from resqd.queues import base_name
 from resqd.store import connection
 from resqd.store.server import Argument, Server, text
 
@@ -81,7 +82,7 @@ class Tracker:
 def queue_keys(server: Server, queues: Iterable[str]) -> list[str]:
     """The keys that hold these queues' jobs."""
     prefix, suffix = server.keys.queue, server.suffix
-    return [prefix + name for queue in queues for name in {queue, queue.removesuffix(suffix) + suffix}]
+    return [prefix + name for queue in queues for name in {queue, base_name(queue, suffix) + suffix}]
 
 
 def gate_keys(server: Server, limited: Iterable[str]) -> list[str]:

@@ -1,31 +1,43 @@
 """Decides what a worker's death means for each job that it was running."""
 
+from dataclasses import replace
+
 from resqd.slots import State
 from resqd.supervisor import stacks
 from resqd.supervisor.overseer import KILL_AFTER
 from resqd.supervisor.recovery import Blame
-from resqd.supervisor.worker import Lane, Worker
+from resqd.supervisor.worker import LaneHandle, WorkerHandle
 from resqd.units import format_duration
 from resqd.wire import stamp
 from resqd.wire.records import Failure
 
 
-def assign(worker: Worker, died_at: float) -> dict[Lane, Blame]:
+def assign(worker: WorkerHandle) -> dict[LaneHandle, Blame]:
     """For each lane whose lease may still be open."""
     dumped = worker.slot_file.take_stacks()
-    running = sum(lane.slot.state == State.RUNNING for lane in worker.lanes)
+    suspects = _suspects(worker, stacks.crashed_thread(dumped))
     blames = {}
     for lane in worker.lanes[: worker.slot_file.granted]:
         if lane.slot.state != State.CLOSED:
-            kind, reason, is_death = _cause(worker, lane, running)
-            frames = [] if kind == stamp.INTERRUPTED else stacks.backtrace(dumped, lane.slot.thread)
-            backtrace = Failure.bounded("", "", frames).backtrace
-            duration = round(max(0.0, died_at - lane.slot.started), 6)
-            blames[lane] = Blame(stamp.Mark(kind, reason, backtrace, lane.id, duration), is_death)
+            mark = stamp.Mark(*_cause(worker, lane, suspects), worker=lane.id)
+            frames = stacks.backtrace(dumped, lane.slot.thread) if mark.is_failure else []
+            duration = round(max(0.0, worker.died_at - lane.slot.started), 6)
+            mark = replace(mark, backtrace=Failure.bounded("", "", frames).backtrace, duration=duration)
+            blames[lane] = Blame(mark, is_death=False)
     return blames
 
 
-def _cause(worker: Worker, lane: Lane, running: int) -> tuple[str, str, bool]:
+def _suspects(worker: WorkerHandle, crashed_thread: int | None) -> list[LaneHandle]:
+    """The lanes that may have cost the process its life."""
+    running = [lane for lane in worker.lanes if lane.slot.state in (State.RUNNING, State.HELD)]
+    if worker.kill_at:
+        return [lane for lane in running if lane.is_overrunning]
+    if worker.is_cut_short:
+        return []
+    return [lane for lane in running if lane.slot.thread == crashed_thread] or running
+
+
+def _cause(worker: WorkerHandle, lane: LaneHandle, suspects: list[LaneHandle]) -> tuple[str, str]:
     slot = lane.slot
     how = (
         f"killed after {format_duration(KILL_AFTER)} more"
@@ -33,17 +45,13 @@ def _cause(worker: Worker, lane: Lane, running: int) -> tuple[str, str, bool]:
         else f"its worker {worker.ending}"
     )
     if slot.is_cancelled:
-        return stamp.CANCELLED, f"cancelled by an operator; {how}", False
-    if lane.is_overrunning:
-        return (
-            stamp.TIMED_OUT,
-            f"timed out after {format_duration(slot.deadline - slot.started)}; {how}",
-            False,
-        )
+        return stamp.CANCELLED, f"cancelled by an operator; {how}"
+    if lane.is_overrunning and (slot.is_at_fault or suspects == [lane]):
+        return stamp.TIMED_OUT, f"timed out after {format_duration(slot.deadline - slot.started)}; {how}"
+    if suspects == [lane]:
+        return stamp.CRASHED, f"the worker {worker.ending}"
+    if lane in suspects:
+        return stamp.SUSPECT, f"its worker {worker.ending} with {len(suspects)} jobs running"
     if worker.is_cut_short:
-        return stamp.INTERRUPTED, "the daemon stopped before it finished", False
-    if worker.kill_at:
-        return stamp.INTERRUPTED, "its worker was killed over another job", False
-    if running > 1:
-        return stamp.INTERRUPTED, f"its worker {worker.ending} with {running} jobs running", True
-    return stamp.CRASHED, f"the worker {worker.ending}", False
+        return stamp.INTERRUPTED, "the daemon stopped before it finished"
+    return stamp.INTERRUPTED, f"its worker {worker.ending} over another job"

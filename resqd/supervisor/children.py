@@ -94,7 +94,7 @@ class Child:
             if not (data := read_waiting(self._output, 2048)):
                 self._lines.flush(fields)  # The writer has paused, and its job may end without a newline.
                 return
-            self._last_output = data
+            self._last_output = self._last_output[-1000:] + data
             self._lines.feed(data, fields if fields == self.output_fields() else {"pid": self.pid})
             if time.monotonic() > until:
                 return

@@ -37,7 +37,7 @@ class ControlSocket:
     def _read(self, client: Channel) -> None:
         try:
             requests = client.receive()
-        except ValueError:
+        except (ValueError, RecursionError):
             requests = None
         if requests is None or not all(isinstance(request, dict) for request in requests):
             self._loop.close(client.socket)

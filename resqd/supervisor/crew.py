@@ -20,7 +20,7 @@ from resqd.supervisor.log_pump import LogPump
 from resqd.supervisor.loop import Loop
 from resqd.supervisor.outage import Outage
 from resqd.supervisor.overseer import Overseer
-from resqd.supervisor.worker import Worker
+from resqd.supervisor.worker import WorkerHandle
 from resqd.units import format_duration
 
 # When all processes are killed at once, the workers may go first. That is not their jobs' fault.
@@ -38,7 +38,7 @@ class Crew:
         self.chores = Chores(outage)
         self._overseer = Overseer(server, self.chores)
         self._others: list[Child] = []
-        self.workers: list[Worker] = []
+        self.workers: list[WorkerHandle] = []
         self.busy: Counter[str] = Counter()
         self.restarts: Counter[str] = Counter()
         self._past_totals: defaultdict[str, list[float]] = defaultdict(lambda: _NO_TOTALS)
@@ -60,8 +60,10 @@ class Crew:
         child.execute(argv, environment, spec, {ipc.LOG_FD: self._pump.children.fileno(), **more})
         self._others.append(child)
 
-    def fork(self, template: Child, pool: str, threads: int, hear: Callable[[ipc.Message], None]) -> Worker:
-        worker = Worker(
+    def fork(
+        self, template: Child, pool: str, threads: int, hear: Callable[[ipc.Message], None]
+    ) -> WorkerHandle:
+        worker = WorkerHandle(
             self.loop, pool, threads, self._bells[pool], self.run_dir, partial(self._hear, pool, hear)
         )
         worker.fork_from(template)
@@ -109,7 +111,7 @@ class Crew:
     def next_ring(self, now: float) -> float:
         return min(self._ring_at.values(), default=now + 3600) - now
 
-    def grant(self, pool: str, capacity: int, newcomers: Sequence[Worker], paused: bool) -> None:
+    def grant(self, pool: str, capacity: int, newcomers: Sequence[WorkerHandle], paused: bool) -> None:
         """A lane starts only when another has given up its place, so a pool never runs too many jobs."""
         waiting = [
             worker
@@ -167,7 +169,7 @@ class Crew:
 
     def _bury(self, child: Child, ending: str, was_killed: bool) -> None:
         child.end(ending)
-        if not isinstance(child, Worker):
+        if not isinstance(child, WorkerHandle):
             self._others.remove(child)
             return
         if not child.is_dismissed:
@@ -178,11 +180,11 @@ class Crew:
         by_stranger = was_killed and not child.is_cut_short and not child.kill_at
         child.recover_at = child.died_at + (_KILL_SETTLES if by_stranger else 0)
 
-    def _recover(self, worker: Worker) -> None:
+    def _recover(self, worker: WorkerHandle) -> None:
         worker.recover_at = None
         cases = [
             (lane.id, recovery.Remains.of(lane.slot), verdict)
-            for lane, verdict in blame.assign(worker, worker.died_at).items()
+            for lane, verdict in blame.assign(worker).items()
         ]
 
         def close_leases() -> None:
@@ -195,7 +197,7 @@ class Crew:
         else:
             self._release(worker)
 
-    def _release(self, worker: Worker) -> None:
+    def _release(self, worker: WorkerHandle) -> None:
         self._past_totals[worker.pool] = _add(self._past_totals[worker.pool], [worker])
         self.workers.remove(worker)
         worker.slot_file.remove()
@@ -203,6 +205,6 @@ class Crew:
             self._outage.clear(lane.id)
 
 
-def _add(totals: list[float], workers: Sequence[Worker]) -> list[float]:
+def _add(totals: list[float], workers: Sequence[WorkerHandle]) -> list[float]:
     rows = [lane.slot.totals() for worker in workers for lane in worker.lanes if lane.slot.state]
     return list(map(sum, zip(totals, *rows, strict=True)))

@@ -28,6 +28,11 @@ class Generation:
     def failure(self) -> ConfigError | None:
         return next((pool.failure for pool in self.pools if pool.failure), None)
 
+    @property
+    def redis_failure(self) -> ConfigError | None:
+        """A virtualenv has its own Python and TLS library, which may fail where the supervisor's work."""
+        return next((pool.redis_failure for pool in self.pools if pool.redis_failure), None)
+
     def step(self, now: float) -> None:
         for pool in self.pools:
             pool.step(now)

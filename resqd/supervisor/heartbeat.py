@@ -3,10 +3,11 @@
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from resqd.errors import StoreError
 from resqd.log import log
-from resqd.store import Server, daemons
+from resqd.store import Server, daemons, plugin_locks
 from resqd.store.connection import ClusterError
 from resqd.supervisor import recovery
 from resqd.supervisor.outage import Outage
@@ -32,6 +33,7 @@ class Heartbeat:
         self._is_unbroken = False
         self._workers_due = 0.0
         self._parked = 0
+        self._cursor = plugin_locks.START
         self._thread = threading.Thread(target=self._run, name="heartbeat", daemon=True)
         self.dead_after = 0.0
         self.status: Mapping[str, object] = {}
@@ -84,6 +86,10 @@ class Heartbeat:
         self._is_unbroken = True
         if with_workers:
             self._workers_due = time.monotonic() + _RESQUE_INTERVAL
+        with suppress(StoreError):  # A restricted user need not have SCAN.
+            self._cursor, locks = plugin_locks.scan(self._server, self._cursor)
+            if locks:
+                plugin_locks.note_in_use(self._server)
         if not self.has_recovered:
             self.has_recovered = True
             self._on_change()

@@ -9,7 +9,7 @@ from resqd.store import Server, daemons
 from resqd.supervisor import stacks
 from resqd.supervisor.crew import Crew
 from resqd.supervisor.overseer import DUMP_TIME
-from resqd.supervisor.worker import Lane, Worker
+from resqd.supervisor.worker import LaneHandle, WorkerHandle
 
 
 class Inbox:
@@ -39,7 +39,7 @@ class Inbox:
                         return
         self._answer(token, found=False)
 
-    def _cancel(self, lane: Lane, job_id: object) -> bool:
+    def _cancel(self, lane: LaneHandle, job_id: object) -> bool:
         sighting = lane.sighting
         if not sighting or not lane.job or sighting.fields["id"] != job_id:
             return False
@@ -47,7 +47,7 @@ class Inbox:
         log.warning("job.cancelling", **sighting.fields)
         return True
 
-    def _read_stack(self, token: str, worker: Worker, lane: Lane) -> None:
+    def _read_stack(self, token: str, worker: WorkerHandle, lane: LaneHandle) -> None:
         if worker.ending or worker.kill_at:
             self._answer(token, found=False)
         else:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 from resqd import ipc
 from resqd.config import Config
@@ -13,12 +13,17 @@ from resqd.supervisor.loop import Loop
 from resqd.supervisor.pool import code_error, start_timed_out
 
 
-def jobs_of(config: Config, pool: str) -> dict[str, dict[str, Any]]:
-    """Each name's queue and origin. What the code logs or prints goes to standard error."""
+class Inspection(NamedTuple):
+    jobs: dict[str, dict[str, Any]]  # Each name's queue and origin.
+    redis_error: str | None  # From the pool's own Python.
+
+
+def inspect(config: Config, pool: str) -> Inspection:
+    """What the code logs or prints goes to standard error."""
     argv, environment, spec = launch.recipe(config, pool, "console")
     spec["preload"] = "true"
-    loop, loaded = Loop(), {}
-    template = Child(loop, lambda message: loaded.update(message.get("jobs", {})))
+    loop, heard = Loop(), {}
+    template = Child(loop, lambda message: heard.update({message["kind"]: message}))
     bell = ipc.Bell.create()
     template.execute(argv, environment, spec, {ipc.LOG_FD: 2, **bell.descriptors()})
     assert template.pid
@@ -36,4 +41,4 @@ def jobs_of(config: Config, pool: str) -> dict[str, dict[str, Any]]:
             os.close(descriptor)
     if not template.is_ready:
         raise code_error(pool, template.last_words("the interpreter"))
-    return loaded
+    return Inspection(heard["loaded"]["jobs"], heard.get("no_redis", {}).get("message"))

@@ -16,7 +16,9 @@ from resqd.errors import ConfigError
 
 _PACKAGE = Path(__file__).parent.parent
 # What a worker imports, and what those import in one version or another.
-_LIBRARIES = "redis hiredis structlog setproctitle async_timeout deprecated wrapt packaging typing_extensions"
+_LIBRARIES = (
+    "redis hiredis structlog tomli setproctitle async_timeout deprecated wrapt packaging typing_extensions"
+)
 _SYSTEMD_VARIABLES = ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", "JOURNAL_STREAM")
 
 
@@ -43,7 +45,7 @@ def recipe(
             raise ConfigError(f"{where}: path: {folder} is not a folder that this user can read")
     python, environment = sys.executable, child_environment()
     if code.virtualenv:
-        home = code.virtualenv.resolve()
+        home = Path(os.path.realpath(code.virtualenv))
         python = str(home / "bin/python")
         if not os.access(python, os.X_OK):
             raise ConfigError(f"{where}: virtualenv: {python} is missing, or this user cannot run it")
@@ -55,7 +57,7 @@ def recipe(
         table={key: value for key, value in config.table.items() if key != "schedule"},
         file=str(config.file),
         pool=pool,
-        path=[str(folder.resolve()) for folder in code.path],
+        path=[os.path.realpath(folder) for folder in code.path],
         preload=code.preload,
         earlier_modules=list(earlier_modules),
         supervisor=os.getpid(),
@@ -94,7 +96,7 @@ def spawn(
             return os.posix_spawn(
                 argv[0],
                 list(argv),
-                environment,
+                {name: value.encode(errors="surrogateescape") for name, value in environment.items()},
                 file_actions=[
                     (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
                     *((os.POSIX_SPAWN_DUP2, copy, number) for number, copy in copies.items()),

@@ -50,7 +50,7 @@ def run(read_config: Callable[[], Config], variant: object = None) -> None:
     finally:
         for number in ipc.CONTROL_SIGNALS:
             signal.signal(number, signal.SIG_IGN)  # A late one must not change the exit status.
-        if os.getpid() != 1:  # Else the kernel does it, and in a container they need not all be ours.
-            processes.kill_descendants(os.getpid())
         state.close(is_settled)
         pump.close()
+        if os.getpid() != 1:  # Else the kernel does it, and in a container they need not all be ours.
+            processes.kill_descendants(os.getpid())

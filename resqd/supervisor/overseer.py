@@ -10,8 +10,8 @@ from resqd.output import job_fields
 from resqd.slots import Place, State
 from resqd.store import Server, leases
 from resqd.supervisor.chores import Chores
-from resqd.supervisor.worker import Lane, Overrun, Sighting, Worker
-from resqd.wire.payload import decode
+from resqd.supervisor.worker import LaneHandle, Overrun, Sighting, WorkerHandle
+from resqd.wire.payload import skim
 from resqd.wire.records import running_record
 
 KILL_AFTER = 5.0  # From the exception in the job to the death of its process.
@@ -24,7 +24,7 @@ class Overseer:
     def __init__(self, server: Server, chores: Chores) -> None:
         self._server, self._chores = server, chores
 
-    def watch(self, worker: Worker, now: float) -> int:
+    def watch(self, worker: WorkerHandle, now: float) -> int:
         """`now` must have been read before this call. Returns how many lanes are busy."""
         busy = 0
         margin = _MARGIN if len(worker.lanes) == 1 else _THREAD_MARGIN
@@ -48,7 +48,7 @@ class Overseer:
             self._kill_if_stuck(worker, now)
         return busy
 
-    def _kill_if_stuck(self, worker: Worker, now: float) -> None:
+    def _kill_if_stuck(self, worker: WorkerHandle, now: float) -> None:
         """It is retiring, so it starts no other job, and its slots say afterwards what the kill hit."""
         if worker.kill_at is not None:
             if now >= worker.kill_at:
@@ -61,7 +61,7 @@ class Overseer:
                 worker.signal(ipc.DUMP_STACKS)
                 worker.kill_at = now + DUMP_TIME
 
-    def _attend(self, worker: Worker, lane: Lane, place: Place, started_at: float) -> None:
+    def _attend(self, worker: WorkerHandle, lane: LaneHandle, place: Place, started_at: float) -> None:
         """A chore. The batch's first job always starts, so it is never taken back."""
         kept = max(place.position + (place.state >= State.RUNNING), 1)
         found = leases.trim(self._server, lane.id, place.batch, place.position, kept)
@@ -71,9 +71,7 @@ class Overseer:
             return
         queue, payload = found
         with suppress(InvalidPayload):
-            fields = job_fields(
-                decode(payload, queue, f"{ids.job_id_prefix(lane.id, place.batch)}{place.position}")
-            )
-            lane.sighting = Sighting(place, fields)
-            record = running_record(payload, queue, started_at)
+            job = skim(payload, queue, f"{ids.job_id_prefix(lane.id, place.batch)}{place.position}")
+            lane.sighting = Sighting(place, fields := job_fields(job))
+            record = running_record(payload, job, started_at)
             leases.publish(self._server, lane.id, place.batch, record, fields | {"started_at": started_at})

@@ -11,7 +11,7 @@ from resqd.supervisor import launch, log_pump
 from resqd.supervisor.backoff import Backoff
 from resqd.supervisor.children import Child
 from resqd.supervisor.crew import Crew
-from resqd.supervisor.worker import Worker
+from resqd.supervisor.worker import WorkerHandle
 from resqd.units import format_duration
 
 
@@ -20,10 +20,11 @@ class Pool:
         self.name, self.settings, self._crew = name, config.pool[name], crew
         self.bell = crew.bell(name)
         self.processes = self.settings.processes
-        self.workers: list[Worker] = []
+        self.workers: list[WorkerHandle] = []
         self.jobs: dict[str, dict[str, Any]] = {}
         self.modules: list[str] = []
         self.failure: ConfigError | None = None  # The latest, until a worker has started again.
+        self.redis_failure: ConfigError | None = None
         self._start_timeout = config.daemon.start_timeout
         self._recipe = launch.recipe(
             config, name, log_pump.style(config.log), crew.daemon, str(crew.run_dir), earlier_modules
@@ -60,6 +61,8 @@ class Pool:
     def hear(self, message: ipc.Message) -> None:
         if message["kind"] == "loaded":
             self.jobs, self.modules = message["jobs"], message["modules"]
+        elif message["kind"] == "no_redis":
+            self.redis_failure = code_error(self.name, message)
         elif message["kind"] == "cannot_preload":
             log.info("pool.not_preloaded", pool=self.name, why=message["why"])
             self._recipe.spec["preload"], self._expects_exit = "false", True

@@ -10,16 +10,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from resqd import ids
-from resqd.errors import InvalidPayload
+from resqd import ids, processes
+from resqd.errors import DirtyExit, InvalidPayload, error_name
 from resqd.log import log
 from resqd.output import job_fields
 from resqd.slots import Place, Slot, SlotFile, State
 from resqd.store import Server, daemons, leases
 from resqd.store.leases import Ending, Lease
 from resqd.supervisor.state_dir import EarlierRun
-from resqd.wire.payload import Job, decode
-from resqd.wire.stamp import INTERRUPTED, Mark
+from resqd.wire.payload import Job, skim
+from resqd.wire.records import Failure, failure_record
+from resqd.wire.stamp import CRASHED, INTERRUPTED, Mark
 
 
 class Remains(NamedTuple):
@@ -45,7 +46,7 @@ def recover(
     while lease := leases.read(server, worker):
         ending, marked = _ending(worker, lease, remains, blame)
         if leases.close(server, worker, lease.batch, ending, silence):
-            for job in marked if blame.mark.kind == INTERRUPTED else ():
+            for job in () if blame.mark.is_failure else marked:
                 duration_ms = round(blame.mark.duration * 1000, 3)
                 log.warning(
                     "job.interrupted", **job_fields(job), duration_ms=duration_ms, why=blame.mark.reason
@@ -98,6 +99,7 @@ def _slot_files(run: EarlierRun) -> dict[str, SlotFile]:
                 time.sleep(0.01)
             if file.lock():
                 files[path.name] = file
+                processes.kill_leftovers(*file.lineage)  # Or a job's subprocess would run beside its rerun.
     return files
 
 
@@ -115,16 +117,23 @@ def _ending(worker: str, lease: Lease, remains: Remains | None, blame: Blame) ->
 
     payloads, marked = [], []
     for position, payload in enumerate(lease.jobs[first:last], first):
-        with suppress(InvalidPayload):  # It fails without running, whatever its history.
-            marked.append(
-                job := decode(payload, lease.queue, f"{ids.job_id_prefix(worker, lease.batch)}{position}")
-            )
-            earlier = job.stamp.mark
-            # A crash or timeout that has not been judged yet must not turn into a free rerun.
-            unjudged = remains is None and earlier and earlier.kind != INTERRUPTED
+        try:
+            job = skim(payload, lease.queue, f"{ids.job_id_prefix(worker, lease.batch)}{position}")
+        except InvalidPayload:
+            job = None
+        unjudged = job.stamp.mark if job and job.stamp.mark and job.stamp.mark.is_failure else None
+        if blame.mark.kind == CRASHED and (unjudged or not job):
+            return _give_up(worker, lease.queue, position, payload, blame.mark), []
+        if job:  # Else it fails without running, whatever its history.
             deaths = job.stamp.deaths + blame.is_death
-            payload = job.stamp._replace(
-                id=job.id, deaths=deaths, mark=earlier if unjudged else blame.mark
-            ).apply(payload)
+            payload = job.stamp._replace(id=job.id, deaths=deaths, mark=unjudged or blame.mark).apply(payload)
+            marked.append(job)
         payloads.append(payload)
     return Ending(first, leases.MARK, 0.0, payloads), marked
+
+
+def _give_up(worker: str, queue: str, position: int, payload: bytes, mark: Mark) -> Ending:
+    """No worker can judge this payload, since reading it is what kills them."""
+    failure = Failure.bounded(error_name(DirtyExit), f"{mark.reason} while reading the payload", [])
+    log.error("job.failed", job="resqd.InvalidPayload", queue=queue, **failure._asdict())
+    return Ending(position, leases.FAIL, 0.0, [failure_record(payload, failure, worker, queue, parse=False)])

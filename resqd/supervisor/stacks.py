@@ -15,8 +15,14 @@ def backtrace(dumped: str, thread: int) -> list[str]:
     stacks = {int(ident, 16): frames for ident, frames in _THREAD.findall(dumped)}
     frames = []
     for file, line, function in _FRAME.findall(stacks.get(thread, "")):
-        if file.startswith(_OWN_CODE) and function in ("_work", "_run"):
+        if file.startswith(_OWN_CODE) and function in ("call_job", "_run"):
             break
         if not file.startswith(_OWN_CODE):
             frames.append(frame_line(file, line, function))
     return frames
+
+
+def crashed_thread(dumped: str) -> int | None:
+    """The thread in which a fatal signal, such as a segfault, struck."""
+    found = re.search(r"^Fatal Python error.*?^Current thread 0x(\w+)", dumped, re.MULTILINE | re.DOTALL)
+    return int(found[1], 16) if found else None

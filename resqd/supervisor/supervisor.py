@@ -62,7 +62,11 @@ class Supervisor:
         ControlSocket(loop, state.socket, self._on_request)
         loop.on_signals([*ipc.CONTROL_SIGNALS, signal.SIGCHLD], self._on_signal)
         log.info(
-            "daemon.starting", version=VERSION, daemon=daemon, config=str(config.file), redis=server.name
+            "daemon.starting",
+            version=VERSION,
+            daemon=daemon,
+            config=str(config.file) if config.file.exists() else None,
+            redis=server.name,
         )
 
     def run(self) -> None:
@@ -154,12 +158,12 @@ class Supervisor:
         try:
             self._next = Generation(self._reread(), self._crew, self._current)
             self._next.step(time.monotonic())
-        except ConfigError as error:
-            self._end_reload(str(error))
+        except Exception as error:  # Whatever is wrong with the new, the old must go on.
+            self._end_reload(str(error) if isinstance(error, ConfigError) else repr(error))
 
     def _step_reload(self, now: float, candidate: Generation) -> None:
         candidate.step(now)
-        if failure := candidate.failure:
+        if failure := candidate.failure or (not self._outage.error and candidate.redis_failure):
             candidate.dismiss()
             self._end_reload(str(failure))
         elif candidate.is_ready:

@@ -30,7 +30,7 @@ class Overrun(NamedTuple):
 
 
 @dataclass(eq=False)
-class Lane:
+class LaneHandle:
     id: str
     slot: Slot
     attended: Place | None = None
@@ -47,7 +47,7 @@ class Lane:
         return self.overrun is not None and self.overrun.place == self.slot.place
 
 
-class Worker(Child):
+class WorkerHandle(Child):
     def __init__(
         self,
         loop: Loop,
@@ -60,7 +60,7 @@ class Worker(Child):
         super().__init__(loop, hear)
         self.pool, self.bell = pool, bell
         self.slot_file = SlotFile.create(run_dir / ids.token(), threads)
-        self.lanes: list[Lane] = []
+        self.lanes: list[LaneHandle] = []
         self.is_dismissed = False  # The supervisor ended it, so its exit is no failure.
         self.is_cut_short = False  # Its jobs were killed through no fault of their own.
         self.is_stillborn = False
@@ -82,7 +82,7 @@ class Worker(Child):
     def on_message(self, message: ipc.Message) -> None:
         if message["kind"] == "hello":
             self.pid = message["pid"]
-            self.lanes = list(map(Lane, message["lanes"], self.slot_file.slots))
+            self.lanes = list(map(LaneHandle, message["lanes"], self.slot_file.slots))
         elif message["kind"] == "retiring":
             self.nudge()
         super().on_message(message)

@@ -99,6 +99,13 @@ def _serialize(value: object) -> object:
             return serialized("Duration", seconds) | {"parts": _serialize_parts(seconds)}
         case Decimal():
             return serialized("BigDecimal", str(value))
+        case range(step=1):
+            return {
+                "_aj_serialized": f"{_SERIALIZERS}RangeSerializer",
+                "begin": value.start,
+                "end": value.stop,
+                "exclude_end": True,
+            }
         case list() | tuple():
             return [_serialize(item) for item in value]
         case dict():

@@ -1,6 +1,7 @@
 """Reads a job from a payload by any producer, and writes payloads as Ruby does."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from types import MappingProxyType
@@ -10,9 +11,12 @@ from resqd import json_text
 from resqd.errors import InvalidPayload
 from resqd.wire import activejob
 from resqd.wire.priority import split_class, split_member
-from resqd.wire.stamp import Stamp
+from resqd.wire.stamp import Stamp, split_stamp
 
 MAX_PAYLOAD = 64 * 2**20
+LARGE = 2**18  # From this size, parsing a payload takes long enough, and memory enough, to matter.
+
+_NAMES = re.compile(rb'"(class|job_class|job_id)"\s*:\s*("(?:[^"\\]|\\.)*")')
 
 
 def _refuse(constant: str) -> NoReturn:
@@ -85,6 +89,23 @@ def decode(payload: bytes, queue: str, fallback_id: str) -> Job:
             job.id = given_id or job.id
     except RecursionError:
         raise InvalidPayload("the payload is nested too deeply") from None
+    return job
+
+
+def skim(payload: bytes, queue: str, fallback_id: str) -> Job:
+    """As `decode`, but a large payload is read only at its ends, and its arguments are left out."""
+    if len(payload) < LARGE:
+        return decode(payload, queue, fallback_id)
+    names = dict(reversed(_NAMES.findall(payload, 0, 4096)))
+    inner = b'{"job_class":%s,"job_id":%s,"arguments":[]}' % (
+        names.get(b"job_class", b'"?"'),
+        names.get(b"job_id", b"null"),
+    )
+    if len(payload) > MAX_PAYLOAD or not split_member(payload[-200:])[0].rstrip().endswith(b"}"):
+        raise InvalidPayload("the payload is not a job")
+    outline = b'{"class":%s,"args":[%s]%s}' % (names.get(b"class", b'"?"'), inner, split_stamp(payload)[1])
+    job = decode(outline, queue, fallback_id)
+    job.args = []
     return job
 
 

@@ -14,8 +14,6 @@ _NODE = re.compile(rb'\{"class":"([^"]*)","queue":"([^"]*)","args":')
 
 _token = json.JSONDecoder().raw_decode
 
-PREFIXES = ("solo:queue:", "loners:queue:", "lock:")
-
 
 def lock_names(payload: bytes, queue: str) -> list[bytes]:
     """The keys, without the namespace, that may hold a lock for this payload."""

@@ -3,10 +3,12 @@
 import base64
 import re
 import time
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from resqd.errors import InvalidPayload
-from resqd.wire.payload import arguments, compact, decode, document
+from resqd.wire.payload import LARGE, MAX_PAYLOAD, Job, arguments, compact, decode, document
+from resqd.wire.stamp import split_stamp
 
 _MAX_MESSAGE = 4000
 _MAX_FRAMES = 100
@@ -32,23 +34,26 @@ def frame_line(file: str, line: object, function: str) -> str:
     return f"{file}:{line}:in `{function}'"
 
 
-def failure_record(payload: bytes, failure: Failure, worker: str, queue: str) -> bytes:
+def failure_record(payload: bytes, failure: Failure, worker: str, queue: str, parse: bool = True) -> bytes:
     return compact(
         {
             "failed_at": time.strftime("%Y/%m/%d %H:%M:%S UTC", time.gmtime()),
-            "payload": _presentable(payload),
+            "payload": _presentable(payload) if parse else _as_text(payload),
             "exception": failure.exception,
             "error": failure.error,
             "backtrace": failure.backtrace,
-            "worker": worker,
+            "worker": _clean(worker),
             "queue": _clean(queue),
         }
     )
 
 
-def running_record(payload: bytes, queue: str, started_at: float) -> bytes:
+def running_record(payload: bytes, job: Job, started_at: float) -> bytes:
+    # Under another class, so that nobody retries it without its arguments if Ruby prunes the worker.
+    stub = {"class": f"{_clip(job.name, _MAX_FRAME)} (too large to show)", "args": []}
     run_at = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(started_at))
-    return compact({"queue": _clean(queue), "run_at": run_at, "payload": _presentable(payload)})
+    shown = _presentable(payload) if len(payload) < LARGE else stub
+    return compact({"queue": _clean(job.queue), "run_at": run_at, "payload": shown})
 
 
 def original_bytes(shown: dict[str, Any]) -> bytes | None:
@@ -73,14 +78,15 @@ def _presentable(payload: bytes) -> dict[str, Any]:
             return found | {"args": arguments(found.get("args"))}
     except (InvalidPayload, ValueError):
         pass
-    try:
-        return {"class": "resqd.InvalidPayload", "args": [payload.decode()], "raw": "utf-8"}
-    except UnicodeDecodeError:
-        return {
-            "class": "resqd.InvalidPayload",
-            "args": [base64.b64encode(payload).decode()],
-            "raw": "base64",
-        }
+    return _as_text(payload)
+
+
+def _as_text(payload: bytes) -> dict[str, Any]:
+    payload = split_stamp(payload)[0] if len(payload) >= LARGE else payload
+    with suppress(UnicodeDecodeError):
+        if len(payload) <= MAX_PAYLOAD:  # Escapes could swell a larger one beyond what Redis takes.
+            return {"class": "resqd.InvalidPayload", "args": [payload.decode()], "raw": "utf-8"}
+    return {"class": "resqd.InvalidPayload", "args": [base64.b64encode(payload).decode()], "raw": "base64"}
 
 
 def _depth_within(value: dict[str, Any] | list[Any], levels: int) -> bool:

@@ -12,8 +12,10 @@ from resqd.wire.priority import split_member
 
 FORMAT = 1
 _KEY = b',"resqd":'
+_LONGEST = 2**19
 
 CRASHED, TIMED_OUT, CANCELLED, INTERRUPTED = "crashed", "timed_out", "cancelled", "interrupted"
+SUSPECT = "suspect"  # Its process died with several jobs running, so it must run alone to clear itself.
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class Mark:
     backtrace: list[str] = field(default_factory=list)
     worker: str = ""
     duration: float = 0.0
+
+    @property
+    def is_failure(self) -> bool:
+        return self.kind in (CRASHED, TIMED_OUT, CANCELLED)
 
 
 class Stamp(NamedTuple):
@@ -49,7 +55,7 @@ class Stamp(NamedTuple):
 
     def apply(self, payload: bytes) -> bytes:
         """`payload`, which must be a valid one, with this stamp in place of any other."""
-        body, uuid = split_member(without_stamp(payload))
+        body, uuid = split_member(split_stamp(payload)[0])
         fields = {key: value for key, value in self._asdict().items() if value != self._field_defaults[key]}
         encoded = json.dumps({"v": FORMAT} | fields, separators=(",", ":"), default=vars).encode()
         return b"".join([body.rstrip()[:-1], _KEY, encoded, b"}", uuid])
@@ -66,13 +72,14 @@ class Stamp(NamedTuple):
         )
 
 
-def without_stamp(payload: bytes) -> bytes:
+def split_stamp(payload: bytes) -> tuple[bytes, bytes]:
+    """The payload without its stamp, and the stamp as it was spliced in."""
     body, uuid = split_member(payload)
-    head, found, tail = body.rpartition(_KEY)
-    if not found or not tail.endswith(b"}"):
-        return payload
+    start = body.rfind(_KEY, -_LONGEST)
+    if start < 0 or not body.endswith(b"}"):
+        return payload, b""
     try:
-        json.loads(tail[:-1])  # Fails unless the key is the payload's own, and its last.
+        json.loads(body[start + len(_KEY) : -1])  # Fails unless the key is the payload's own, and its last.
     except (ValueError, RecursionError):
-        return payload
-    return head + b"}" + uuid
+        return payload, b""
+    return body[:start] + b"}" + uuid, body[start:-1]

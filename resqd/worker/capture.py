@@ -18,7 +18,7 @@ from resqd.output import Lines, job_fields, read_waiting
 from resqd.wire.payload import Job
 from resqd.worker.tracebacks import describe
 
-_RECORD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+_RECORD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime", "_resqd"}
 _LEVEL_ALIASES = {"exception": "error", "err": "error", "warn": "warning", "fatal": "critical"}
 
 
@@ -39,6 +39,21 @@ class Capture:
         sys.stderr = io.TextIOWrapper(
             _Stream(self._prints, 2), "utf-8", "backslashreplace", write_through=True
         )
+
+    def adopt_handlers(self) -> None:
+        """After job code has configured logging, as Django does: its console handlers become ours.
+
+        What they print would lose its level, and come beside the same record from the root logger.
+        """
+        named = [one for one in logging.root.manager.loggerDict.values() if isinstance(one, logging.Logger)]
+        for logger in [logging.root, *named]:
+            for handler in list(logger.handlers):
+                if type(handler) is logging.StreamHandler and handler.stream in (sys.stdout, sys.stderr):
+                    logger.removeHandler(handler)
+                    logger.addHandler(ours := _Handler(handler.level))
+                    ours.filters = handler.filters
+        if not any(isinstance(handler, _Handler) for handler in logging.root.handlers):
+            logging.root.addHandler(_Handler())
 
     def watch_pipe(self, pipe: int) -> None:
         """`pipe` is the other end of descriptors 1 and 2, to which subprocesses and native code write.
@@ -101,6 +116,9 @@ class _Stream(io.RawIOBase):
 
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
+        if hasattr(record, "_resqd"):  # It came through another of these on its way up.
+            return
+        record._resqd = True
         try:
             fields = {key: value for key, value in vars(record).items() if key not in _RECORD_FIELDS}
             level = next((name for name in reversed(LEVELS) if LEVELS[name] <= record.levelno), "debug")

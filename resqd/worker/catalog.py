@@ -68,8 +68,8 @@ def load(config: Config, spec: Spec) -> Catalog:
 
     if not handlers:
         # It would empty its queues into the failed list.
-        where = ", ".join(code.modules or spec["path"]) or "no path"
-        raise ConfigError(f"no job was found in {where}; check path and modules under [jobs]")
+        where = ", ".join(code.modules or spec["path"])
+        raise ConfigError(f"no job was found{where and f' in {where}'}; check path and modules under [jobs]")
     return Catalog(handlers, modules)
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from functools import cache
 from typing import Any
@@ -44,11 +44,19 @@ class Awaited:
         self._loop.call_soon_threadsafe(self._start)  # This carries the caller's context variables along.
 
     def wait(self) -> Any:
+        if (error := self._result.exception()) is not None:  # `result` overlooks an error that is falsy.
+            raise error
         return self._result.result()
 
-    def interrupt(self, error: BaseException) -> None:
-        """Cancel it, and have `wait` raise `error` from the place where it was."""
+    def interrupt(self, error: BaseException, if_at_fault: Callable[[], None]) -> None:
+        """Cancel it, and have `wait` raise `error` from the place where it was.
+
+        It is at fault unless another task is blocking the loop.
+        """
         self._interruption = error
+        if self._task and asyncio.current_task(self._loop) is self._task:
+            if_at_fault()
+        self._loop.call_soon_threadsafe(if_at_fault)
         self._loop.call_soon_threadsafe(self._cancel)
 
     def _start(self) -> None:

@@ -35,10 +35,10 @@ class Gate:
 
     def retire(self, why: str) -> None:
         """Start no further job, and have the supervisor replace this process."""
+        for slot in self._orders.slots:
+            slot.end_batch_early()
         if not self._orders.retiring:
             self._orders.retire()
-            for slot in self._orders.slots:
-                slot.end_batch_early()
             self._channel.send("retiring", why=why)
 
     def await_grant(self, lane: int) -> None:
@@ -47,7 +47,7 @@ class Gate:
             if lane:
                 time.sleep(_GLANCE)  # The channel now belongs to the lanes that have started.
             else:
-                self._channel.receive()
+                self._await_orders()
 
     def rest(self) -> None:
         """Sleep until there may be work, or it is time to retire."""
@@ -56,11 +56,11 @@ class Gate:
                 if self._soloists:
                     time.sleep(_GLANCE)
                 elif self._orders.paused:
-                    self._channel.receive()
+                    self._await_orders()
                 else:
                     for descriptor, _ in self._poll.poll():
                         if descriptor != self._bell.read_fd:
-                            self._channel.receive()
+                            self._await_orders()
                     if self.is_open and self._bell.answer():
                         return
 
@@ -76,3 +76,7 @@ class Gate:
         finally:
             self._soloists.discard(slot)
             self._bell.ring()
+
+    def _await_orders(self) -> None:
+        if self._channel.receive() is None:
+            self._orders.retire()  # The supervisor has written this process off.

@@ -2,7 +2,6 @@
 
 import _thread
 import atexit
-import faulthandler
 import logging
 import os
 import signal
@@ -12,6 +11,7 @@ from collections.abc import Callable
 from resqd import ipc, processes
 from resqd.jobs import Declared
 from resqd.log import log
+from resqd.worker import stack_dumps
 from resqd.worker.event_loop import complete
 from resqd.worker.shared import Shared
 from resqd.worker.tracebacks import describe
@@ -27,12 +27,12 @@ def enter(shared: Shared, interrupt: Callable[[], None]) -> None:
         shared.load()
     for hook in Declared.on_worker_start:
         complete(hook())
+        shared.capture.adopt_handlers()
 
     # Only now, since job code may have taken these signals for itself.
     retire_on_stop_signals(shared)
     signal.signal(ipc.INTERRUPT, lambda *_: interrupt())
-    faulthandler.enable(shared.slot_file.file)
-    faulthandler.register(ipc.DUMP_STACKS, shared.slot_file.file)
+    stack_dumps.install(shared.slot_file.file)
     # A sleeping thread receives the signals that a job blocks in its own.
     forever = _thread.allocate_lock()
     forever.acquire()

@@ -8,7 +8,7 @@ from resqd.errors import StoreError
 from resqd.jobs import running_job
 from resqd.log import log
 from resqd.slots import STALE_AFTER, State
-from resqd.store import leases
+from resqd.store import leases, plugin_locks
 from resqd.store.leases import Batch, Ending
 from resqd.worker.fork_per_job import ForkPerJob
 from resqd.worker.performer import Performer
@@ -77,7 +77,7 @@ class Lane:
         fitting = int(started * _BATCH_SECONDS / elapsed)
         growth = 0 if self.performer.met_marked_job else 1 if ending.action else 4
         self._want = max(1, min(fitting, growth * started, self._most))
-        self._locks.end_batch(batch.queue, batch.jobs[:started])
+        self._locks.after_batch(batch.queue)
         self._shared.spend(batch.queue, started)
 
     def _claim(self, ending: Ending, was_idle: bool) -> Batch:
@@ -85,7 +85,7 @@ class Lane:
         self._number += 1
 
         def claim() -> Batch | None:
-            sources, locks = self._shared.menu.sources(), self._locks.names()
+            sources, locks = self._shared.menu.sources(), self._locks.owed
             return leases.claim(self._server, self._id, self._number, want, sources, ending, was_idle, locks)
 
         if (batch := self._persist(claim)) is not None:
@@ -96,7 +96,7 @@ class Lane:
 
     def _read_notes(self, batch: Batch) -> bool:
         """Returns whether to claim again at once, even if the batch is empty."""
-        released, try_again = [], False
+        try_again = False
         for name, value in batch.notes:
             if name == "more":
                 self._shared.bell.ring()
@@ -107,17 +107,15 @@ class Lane:
                 self._shared.channel.send("ring_in", seconds=float(value))
             elif name == "unusable":
                 self._shared.report_unusable(value)
-            else:
-                released.append(value)
-        self._locks.learn(released)
-        return try_again or self._locks.is_behind
+        self._locks.before_batch(batch.queue, batch.jobs, ("locks", "") in batch.notes)
+        return try_again or bool(self._locks.owed)
 
     def _register(self) -> None:
         config, spec = self._shared.config, self._shared.spec
         leases.register(self._server, self._id, spec["daemon"], self._number, config.daemon.dead_after)
 
     def _close(self, ending: Ending) -> None:
-        leases.release_plugin_locks(self._server, self._locks.names())
+        plugin_locks.release(self._server, self._locks.owed)
         if not leases.close(self._server, self._id, self._number, ending) and leases.read(
             self._server, self._id
         ):

@@ -1,5 +1,6 @@
 """Works through one batch, keeping the slot true at every step."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from time import monotonic
@@ -10,10 +11,10 @@ from resqd.config.settings import Policy
 from resqd.errors import InvalidPayload
 from resqd.jobs import running_job
 from resqd.log import is_enabled
-from resqd.slots import OUTCOMES
+from resqd.slots import OUTCOMES, State
 from resqd.store.leases import Ending
-from resqd.wire.payload import Job, decode
-from resqd.wire.stamp import Mark
+from resqd.wire.payload import LARGE, Job, decode
+from resqd.wire.stamp import SUSPECT, Mark
 from resqd.worker import outcomes
 from resqd.worker.fork_per_job import ForkPerJob
 from resqd.worker.outcomes import Setback
@@ -39,6 +40,9 @@ class Performer:
         perform, samples = self._isolated(self._perform), self._locks.samples
         self.met_marked_job = False
         for position, payload in enumerate(payloads):
+            # Reading a large one may exhaust the memory. That must count against it, or it blocks its queue.
+            if len(payload) >= LARGE and not self._slot.begin_job(position, math.inf):
+                return Ending(position)
             try:
                 job = decode(payload, queue, f"{prefix}{position}")
                 plan = plans[job.name]
@@ -47,11 +51,9 @@ class Performer:
                 plan = Plan.failing(error, Policy())
             if mark := job.stamp.mark:
                 self.met_marked_job = True
+                self._slot.set_state(State.BETWEEN)
                 return self._judge(mark, job, plan, payload) if len(payloads) == 1 else Ending(position)
-            if plan.holds_plugin_locks is False:
-                samples[plan] = payload
-            else:
-                self._locks.release(job, plan, payload)
+            samples[job.name] = payload
             if ending := perform(position, job, plan, payload):
                 return ending
         return Ending(len(payloads))
@@ -74,11 +76,12 @@ class Performer:
     def _judge(self, mark: Mark, job: Job, plan: Plan, payload: bytes) -> Ending:
         """Recovery knows no policy, so it leaves a mark. Such a job runs alone, which makes blame exact."""
         if setback := outcomes.judge_mark(job, mark, plan.policy):
+            self._slot.begin_job(0, math.inf)
             return self._isolated(self._fail)(0, job, plan, payload, setback)
         perform = partial(self._isolated(self._perform), 0, job, plan, payload)
-        if job.stamp.deaths + 1 < outcomes.MOST_DEATHS:
+        if mark.kind != SUSPECT and job.stamp.deaths + 1 < outcomes.MOST_DEATHS:
             return perform() or Ending(1)
-        with self._shared.gate.alone(self._slot):  # One more death would fail it.
+        with self._shared.gate.alone(self._slot):
             return Ending() if self._shared.gate.is_retiring else perform() or Ending(1)
 
     def _fail(self, position: int, job: Job, plan: Plan, payload: bytes, setback: Setback) -> Ending:

@@ -11,7 +11,7 @@ from resqd.worker.catalog import Catalog
 
 
 class Plan:
-    __slots__ = ("function", "holds_plugin_locks", "policy", "shape", "timeout")
+    __slots__ = ("function", "policy", "shape", "timeout")
 
     def __init__(self, function: Callable[..., Any], policy: Policy) -> None:
         self.function = function
@@ -19,16 +19,13 @@ class Plan:
         self.timeout = policy.timeout
         shape = CallShape(function)
         self.shape = shape if shape.takes_keywords else None
-        self.holds_plugin_locks: bool | None = None  # Unknown until a job of this kind has been seen.
 
     @classmethod
     def failing(cls, error: Exception, policy: Policy) -> "Plan":
         def fail(*_args: object, **_kwargs: object) -> NoReturn:
             raise error
 
-        plan = cls(fail, policy)
-        plan.holds_plugin_locks = False
-        return plan
+        return cls(fail, policy)
 
 
 class QueuePlans(dict[str, Plan]):
@@ -42,8 +39,5 @@ class QueuePlans(dict[str, Plan]):
             self[name] = Plan(handler.function, self._config.policy(name, self._queue, handler.policy))
             return self[name]
         # Not kept, or payloads could fill the memory with names.
-        plan = Plan.failing(
-            UnknownJob(f"no job is named {name}"), self._config.policy(name, self._queue, Policy())
-        )
-        plan.holds_plugin_locks = None
-        return plan
+        policy = self._config.policy(name, self._queue, Policy())
+        return Plan.failing(UnknownJob(f"no job is named {name}"), policy)

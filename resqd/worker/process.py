@@ -1,5 +1,6 @@
 """A worker process, from its fork to its exit."""
 
+import os
 import threading
 
 from resqd import processes
@@ -20,6 +21,7 @@ class Worker:
         shared = self._shared
         processes.set_title(f"resqd: worker {shared.spec['pool']}")
         shared.slot_file.lock()
+        shared.slot_file.lineage = os.getpgrp(), os.getsid(0)
         shared.capture.on_broken = lambda: shared.gate.retire("a job closed the log's descriptor")
         if self._forker:
             self._forker.prepare()

@@ -101,7 +101,9 @@ class Runner:
         else:
             return False
         if awaited := self._awaited:
-            awaited.interrupt(self._interruption)
+            awaited.interrupt(self._interruption, slot.admit_fault)
+        else:
+            slot.admit_fault()
         return not awaited
 
     def _drop_late_interruption(self) -> None:

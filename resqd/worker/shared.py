@@ -42,6 +42,7 @@ class Shared:
 
     def load(self) -> None:
         self.jobs, self.is_loaded = catalog.load(self.config, self.spec), True
+        self.capture.adopt_handlers()
         self.capture.flush(None)
         self.channel.send("loaded", **self.jobs.describe())
         for name, handler in self.jobs.handlers.items():

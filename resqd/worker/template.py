@@ -14,6 +14,7 @@ from typing import NoReturn
 
 from resqd import ids, ipc, processes
 from resqd.client import Client, fix_default_client
+from resqd.errors import StoreError
 from resqd.store import leases
 from resqd.worker.process import Worker
 from resqd.worker.shared import Shared
@@ -34,6 +35,8 @@ class Template:
             if self._spec["preload"] == "auto" and (left_open := _unshareable() - before):
                 self._channel.send("cannot_preload", why=f"importing left {min(left_open)} open")
                 return
+        if self._shared.config.code(self._spec["pool"]).virtualenv:
+            self._try_redis()
         leases.prepare(self._shared.server)
         gc.collect()
         gc.freeze()  # Else the collector would touch, and so copy, every page in every worker.
@@ -45,6 +48,13 @@ class Template:
             self._fork(name.decode(), *descriptors)
             for descriptor in descriptors:
                 os.close(descriptor)
+
+    def _try_redis(self) -> None:
+        try:
+            self._shared.server.call("PING")
+        except StoreError as error:
+            self._channel.send("no_redis", message=f"its virtualenv's Python {error}", backtrace=[])
+        self._shared.server.close()
 
     def _fork(self, slot_file: str, channel: int, output_read: int, output_write: int) -> None:
         """Fork twice, so that the worker becomes the supervisor's child and outlives this process."""

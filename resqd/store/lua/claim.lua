@@ -7,8 +7,8 @@
 --   queues      the set of queues has changed, so nothing was claimed
 --   wait        a rate limit frees up in this many seconds
 --   unusable    this queue's key has the wrong type
---   unlocked    this plugin lock existed
--- uses: lease
+--   locks       plugin locks are in use
+-- uses: lease, plugin_locks
 
 local worker, number, want = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
 local MAX_BYTES, MAX_STEP, QUEUES_PER_LOOK = 256 * 1024, 64, 32
@@ -16,10 +16,14 @@ local MAX_BYTES, MAX_STEP, QUEUES_PER_LOOK = 256 * 1024, 64, 32
 local lease = read_lease(worker)
 if not lease or number < lease.batch then return false end
 if number == lease.batch then
-  return { lease.size > 0 and { unpack((jobs_of(lease)), 1, lease.size) } or {}, lease.queue or '', { 'more', '' } }
+  -- The first reply's notes are lost, so have the worker look again and wake another.
+  local notes = { 'more', '', 'queues', '' }
+  if redis.call('EXISTS', KEY.plugin_locks) == 1 then notes[5], notes[6] = 'locks', '' end
+  return { lease.size > 0 and { unpack((jobs_of(lease)), 1, lease.size) } or {}, lease.queue or '', notes }
 end
 
 carry_on_when_full()
+-- Nothing that can fail comes between a pop and the write of the lease.
 -- A gap means that Redis has forgotten claims, as after a failover. The ending is not about this batch.
 if number > lease.batch + 1 then ARGV[9], ARGV[10] = 0, '' end
 end_batch(lease, 9)
@@ -48,11 +52,18 @@ local function take(key, most, is_ranked)
 end
 
 local function is_within(queue, limit)
-  if limit.max_running and redis.call('SCARD', KEY.running .. queue) >= limit.max_running then return false end
-  local oldest = limit.jobs and redis.call('LINDEX', KEY.starts .. queue, limit.jobs - 1)
+  local running = limit.max_running and redis.pcall('SCARD', KEY.running .. queue)
+  local oldest = limit.jobs and redis.pcall('LINDEX', KEY.starts .. queue, limit.jobs - 1)
+  if refused(running) or refused(oldest) then return note('unusable', queue) end
+  if running and running >= limit.max_running then return false end
   local wait = oldest and oldest + limit.seconds - now() or 0
   if wait > 0 then note('wait', seconds(wait)) end
   return wait <= 0
+end
+
+local function store(queue, source)
+  redis.call('HSET', lease.key, 'batch', ARGV[2], 'queue', queue, 'source', source,
+    'jobs', cmsgpack.pack(jobs, scores), 'size', #jobs, 'settled', 0)
 end
 
 local function charge(queue, limit)
@@ -71,7 +82,7 @@ local function base_name(name)
   return #name > #SUFFIX and string.sub(name, -#SUFFIX) == SUFFIX and string.sub(name, 1, -#SUFFIX - 1) or name
 end
 
--- Priorities of 0 and up, then the plain list, then negative priorities. Returns the queue and the source.
+-- Priorities of 0 and up, then the plain list, then negative priorities. Returns the queue.
 local function take_from(name)
   local queue = base_name(name)
   local ranked = queue .. SUFFIX
@@ -80,7 +91,7 @@ local function take_from(name)
   if ranked_type == 'none' and plain_type == 'none' then return end
   if plain_type ~= 'none' and plain_type ~= 'list' then note('unusable', queue) end
   if ranked_type ~= 'none' and ranked_type ~= 'zset' and ranked_type ~= 'list' then note('unusable', ranked) end
-  if redis.call('SISMEMBER', KEY.paused, queue) == 1 then return end
+  if redis.pcall('SISMEMBER', KEY.paused, queue) == 1 then return end
   local limit = ARGV[5] ~= '{}' and cjson.decode(ARGV[5])[queue]
   if limit and not is_within(queue, limit) then return end
 
@@ -98,8 +109,9 @@ local function take_from(name)
   else
     return
   end
+  store(queue, source)
   if limit then charge(queue, limit) end
-  return queue, source
+  return queue
 end
 
 local function any_exist(names, first, last)
@@ -113,12 +125,12 @@ local function any_exist(names, first, last)
 end
 
 local function take_first(names)
-  local queue, source
+  local queue
   for first = 1, #names, QUEUES_PER_LOOK do
     local last = math.min(first + QUEUES_PER_LOOK - 1, #names)
     if not queue and (#names <= 2 or any_exist(names, first, last)) then
       for i = first, last do
-        queue, source = take_from(names[i])
+        queue = take_from(names[i])
         if queue then break end
       end
     end
@@ -128,23 +140,22 @@ local function take_first(names)
       break
     end
   end
-  return queue, source
+  return queue
 end
 
 for _, name in ipairs(ARGV[8] ~= '' and cjson.decode(ARGV[8]) or {}) do
-  if redis.call('DEL', KEY.namespace .. name) == 1 then note('unlocked', name) end
+  if redis.call('DEL', KEY.namespace .. name) == 1 then note_plugin_locks() end
 end
+if redis.call('EXISTS', KEY.plugin_locks) == 1 then note('locks') end
 
-local queue, source
+local queue
 if want > 0 and redis.pcall('GET', KEY.pause_all) ~= 'true' then
   local existing = ARGV[6] ~= '' and redis.pcall('SCARD', KEY.queues)
   if type(existing) == 'number' and existing ~= tonumber(ARGV[6]) then
     note('queues')
   else
-    queue, source = take_first(cjson.decode(ARGV[4]))
+    queue = take_first(cjson.decode(ARGV[4]))
   end
 end
-
-redis.call('HSET', lease.key, 'batch', ARGV[2], 'queue', queue or '', 'source', source or '',
-  'jobs', cmsgpack.pack(jobs, scores), 'size', #jobs, 'settled', 0)
+if not queue then store('', '') end
 return { jobs, queue or '', notes }

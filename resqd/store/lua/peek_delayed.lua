@@ -3,10 +3,9 @@
 -- Returns {seconds to wait, {second, entry, ...}}, or nothing if there is none or another scheduler runs.
 -- uses: clock, delayed
 
-if has_other_scheduler() then return false end
+if redis.call('TYPE', KEY.delayed_seconds).ok ~= 'zset' or has_other_scheduler() then return false end
 local time, most, bytes, due = now(), tonumber(ARGV[1]), 0, {}
 local next_ones = redis.call('ZRANGE', KEY.delayed_seconds, 0, most - 1, 'WITHSCORES')
-if not next_ones[1] then return false end
 
 for i = 1, #next_ones, 2 do
   local second, wait = next_ones[i], next_ones[i + 1] - time

@@ -3,6 +3,7 @@
 -- Returns the seconds until the next is due, or nothing if none waits.
 -- uses: clock, write, envelope
 
+if redis.call('TYPE', KEY.waiting).ok ~= 'zset' then return false end
 local time, bytes = now(), 0
 for _ = 1, tonumber(ARGV[1]) do
   local first = redis.call('ZRANGE', KEY.waiting, 0, 0, 'WITHSCORES')

@@ -7,6 +7,7 @@
 local schedule, known, due, queue, score, payload, lifetime = unpack(ARGV)
 local time, result = now(), ''
 local last = redis.call('HGET', KEY.schedules, schedule)
+last = last and string.match(last, '^%d+%.%d+ %a*$') and tonumber(string.match(last, '%d+')) < 2 ^ 34 and last
 
 if last == known and tonumber(due) <= time then
   carry_on_when_full()

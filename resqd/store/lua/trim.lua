@@ -10,5 +10,5 @@ local done, kept = tonumber(ARGV[3]), tonumber(ARGV[4])
 carry_on_when_full()
 settle(lease, done)
 give_back(lease, kept)
-redis.call('HSET', lease.key, 'settled', lease.settled, 'size', lease.size)
+save_progress(lease)
 return done < lease.size and { lease.queue, jobs_of(lease)[done + 1] }

@@ -57,6 +57,11 @@ local function give_back(lease, kept)
   lease.size = kept
 end
 
+-- At once, so that a script which fails later on can be repeated.
+local function save_progress(lease)
+  redis.call('HSET', lease.key, 'settled', lease.settled, 'size', lease.size)
+end
+
 -- Ends the batch as ARGV[at...] says: done, action, delay, data...
 -- The first `done` jobs succeeded, the action applies to the next, and the rest go back.
 --   fail     data is its failure record
@@ -84,7 +89,8 @@ local function end_batch(lease, at)
     end
   end
   give_back(lease, lease.settled)
-  if lease.limited then redis.call('SREM', KEY.running .. lease.queue, lease.worker) end
+  save_progress(lease)
+  if lease.limited then redis.pcall('SREM', KEY.running .. lease.queue, lease.worker) end
   if lease.running then redis.call('DEL', KEY.worker .. lease.worker) end
   if lease.limited or lease.running then redis.call('HDEL', lease.key, 'limited', 'running') end
 end
