@@ -17,7 +17,7 @@ from time import monotonic
 from typing import NamedTuple, Self
 
 FORMAT = 1
-STALE_AFTER = 0.015
+STALE_AFTER = 0.020
 OUTCOMES = ("done", "failed", "retrying", "snoozed")
 BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 1.0, 5.0, 15.0, 60.0, 300.0, 1800.0, math.inf)
 

@@ -32,7 +32,7 @@ class Worker:
     queues: list[str]
     daemon: str | None  # None for a worker of another Resque.
     is_silent: bool  # Its heartbeat is over five minutes old.
-    job: RunningJob | None  # resqd shows a job once it has run for some 25 ms, or 250 ms with threads.
+    job: RunningJob | None  # resqd shows a job once it has run for some 30 ms, or 250 ms with threads.
 
 
 class Workers:

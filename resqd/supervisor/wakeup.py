@@ -96,12 +96,14 @@ class Wakeup:
 
     def _rearm(self, tracker: tracking.Tracker, interest: Interest) -> None:
         """Arm, then look for work: nothing that is written can fall between the two."""
-        is_busy = interest.is_busy()
+        self._after_waking()
+        if interest.is_busy():  # The first worker to come free finds the bell rung, and looks for itself.
+            interest.rearm_after = min(2 * interest.rearm_after, _REARM_AT_MOST)
+            interest.rearm_at = time.monotonic() + interest.rearm_after
+            return
         if tracker.arm(interest.disarmed) or not interest.disarmed.isdisjoint(interest.hints):
             interest.wake()
-        self._after_waking()
-        interest.rearm_after = min(2 * interest.rearm_after, _REARM_AT_MOST) if is_busy else _REARM_AFTER
-        interest.disarmed, interest.rearm_at = set(), math.inf
+        interest.disarmed, interest.rearm_at, interest.rearm_after = set(), math.inf, _REARM_AFTER
 
     def _arm_all(self, tracker: tracking.Tracker) -> None:
         names = tracker.arm_queue_names() if self._has_globs else []

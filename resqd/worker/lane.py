@@ -17,7 +17,7 @@ from resqd.worker.shared import Shared
 
 T = TypeVar("T")
 
-_BATCH_SECONDS = STALE_AFTER * 2 / 3
+_BATCH_SECONDS = STALE_AFTER * 3 / 4
 _BATCH_JOBS = 1000
 _WEIGHTED_BATCH_JOBS = 12  # Small, so that shares even out quickly.
 
