@@ -4,6 +4,7 @@ import os
 import re
 import socket
 from collections.abc import Sequence
+from functools import lru_cache
 
 TOKEN_LENGTH = 12
 _AWKWARD = re.compile(r"[:/\\\s]")
@@ -33,8 +34,13 @@ def slot_of(worker: str) -> tuple[str, int]:
 
 def job_id_prefix(worker: str, batch: int) -> str:
     """With a position after it, the id of a job that came without one. Recovery derives the same."""
+    return f"{_short(worker)}-{batch}-"
+
+
+@lru_cache(1024)
+def _short(worker: str) -> str:
     slot_file, lane = slot_of(worker)
-    return f"{slot_file}{lane or ''}-{batch}-"
+    return f"{slot_file}{lane or ''}"
 
 
 def _plain(name: str) -> str:

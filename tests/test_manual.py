@@ -40,7 +40,7 @@ def test_code_examples_run(page, daemon, redis):
             scripts.append(block.replace("redis://127.0.0.1:6379/0", redis.url))
     path = [
         str(code),
-        *([str(pip_installed("django==5.2.*"))] if "django" in PAGES[page].read_text() else []),
+        *([str(pip_installed("django==5.2.*", "sentry-sdk"))] if "django" in PAGES[page].read_text() else []),
     ]
     environment = daemon.environment | {"PYTHONPATH": os.pathsep.join(path), "RESQD_CONFIG": str(daemon.file)}
     tests = [["-m", "pytest", code / f"{name}.py"] for name in modules if name.startswith("test_")]

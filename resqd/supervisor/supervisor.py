@@ -25,7 +25,7 @@ from resqd.supervisor.status import Status
 from resqd.supervisor.systemd import Systemd
 from resqd.version import VERSION
 
-_BUSY_TICK = 0.012  # With the 20 ms until a batch is stale, this keeps every wait under 50 ms.
+_BUSY_TICK = 0.018  # With the 20 ms until a batch is stale, this keeps every wait under 50 ms.
 _IDLE_TICK = 0.5
 _ALERT_FOR = 0.25  # After a ring, a worker may be about to get busy.
 _REDIS_PATIENCE = 2.0  # At a stop. What is not settled by then stays in the slots for the next start.

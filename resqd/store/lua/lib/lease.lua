@@ -69,6 +69,7 @@ end
 --   snooze   likewise, but the run is not counted
 --   mark     each datum replaces one payload before it goes back
 local function end_batch(lease, at)
+  if lease.size == 0 and not (lease.limited or lease.running) then return end
   local done, action, delay, data = tonumber(ARGV[at]), ARGV[at + 1], ARGV[at + 2], ARGV[at + 3]
   settle(lease, done)
   if action ~= '' and done < lease.size then
