@@ -35,9 +35,10 @@ class Proxy:
                     client.close()
                     continue
                 doomed = threading.Event()
+                for one in client, server:  # Before a relay can close either.
+                    one.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    self._sockets.add(one)
                 for source, sink in (client, server), (server, client):
-                    sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                    self._sockets.add(source)
                     arguments = source, sink, source is client, doomed
                     threading.Thread(target=self._relay, args=arguments, daemon=True).start()
 
