@@ -138,7 +138,7 @@ def test_timeouts_hold_and_take_subprocesses_along(daemon, redis, ledger):
     records = {record["payload"]["args"][0]: record for record in redis.failures()}
     for how in ways:
         assert records[how]["exception"] == "resqd.Timeout"
-        assert "timed out after 300ms" in records[how]["error"]
+        assert "timed out after 1.5s" in records[how]["error"]
         assert ("killed" in records[how]["error"]) == (how in ("stubborn", "native"))
         assert "in `stuck'" in records[how]["backtrace"][0]
     daemon.until(lambda: not any(is_alive(entry["child"]) for entry in ledger.entries("start")))
@@ -159,7 +159,7 @@ def test_policy_comes_from_the_most_specific_place(daemon, redis):
     redis.push("Stuck", "sleep", queue="own")
     redis.push("Gate", "shut", queue="own")
     daemon.start().until(lambda: len(redis.failures()) == 4)
-    assert [record["error"][-5:] for record in redis.failures()] == ["110ms", "120ms", "300ms", "140ms"]
+    assert [record["error"].split()[-1] for record in redis.failures()] == ["110ms", "120ms", "1.5s", "140ms"]
 
 
 @pytest.mark.parametrize("hook", ["1 / 0", "os._exit(3)", "time.sleep(600)"])

@@ -9,7 +9,8 @@ from itertools import groupby
 
 import pytest
 
-from tests.support.waiting import lacking
+from tests.support import producers
+from tests.support.waiting import tool
 
 
 def test_every_kind_of_job_answers_to_its_names(daemon, redis, ledger):
@@ -180,12 +181,11 @@ def other_python():
     """A supported Python of another minor version."""
     for minor in {11, 12, 13, 14} - {sys.version_info.minor}:
         installed = glob.glob(os.path.expanduser(f"~/.pyenv/versions/3.{minor}.*/bin/python"))
-        for python in filter(
-            None, [os.environ.get("RESQD_TEST_PYTHON"), *installed, shutil.which(f"python3.{minor}")]
-        ):
+        for python in filter(None, [*installed, shutil.which(f"python3.{minor}")]):
             if subprocess.run([python, "-c", "import venv"], capture_output=True).returncode == 0:
                 return python
-    return lacking("a Python of another version (set RESQD_TEST_PYTHON)")
+    create = [tool("micromamba"), "create", "--yes", "--channel", "conda-forge", "python=3.12", "--prefix"]
+    return producers.installed("python3.12", lambda folder: [*create, folder / "env"]) / "env/bin/python"
 
 
 @pytest.mark.parametrize("python", [lambda: sys.executable, other_python], ids=["same", "other"])

@@ -41,11 +41,11 @@ def test_async_jobs_share_a_loop_and_a_timeout_cancels_them(daemon, redis, clien
 def test_a_timeout_is_raised_in_a_busy_thread(threaded, redis):
     redis.push("Stuck", "spin")
     [record] = threaded.start().until(redis.failures)
-    assert (record["exception"], record["error"]) == ("resqd.Timeout", "timed out after 300ms")
+    assert (record["exception"], record["error"]) == ("resqd.Timeout", "timed out after 1.5s")
 
 
 def test_a_stuck_thread_costs_its_neighbours_nothing(threaded, redis, ledger):
-    redis.push("Note", "neighbour", 6.5)  # Outlasts the five seconds after which the process could be killed.
+    redis.push("Note", "neighbour", 8)  # Outlasts the five seconds after which the process could be killed.
     redis.push("Stuck", "sleep")
     threaded.start().until(lambda: len(threaded.workers()) == 2)
     redis.push("Note", "later")

@@ -14,7 +14,7 @@ from tests.support.processes import die_with_parent
 from tests.support.waiting import tool, until
 
 # Below the kernel's ephemeral range and apart for each process, so that a port stays free during a restart.
-_FIRST_PORT = 10_000 + os.getpid() % 200 * 100
+_FIRST_PORT = 10_000 + os.getpid() % 100 * 100
 _ports = itertools.cycle(range(_FIRST_PORT, _FIRST_PORT + 100))
 
 

@@ -66,7 +66,7 @@ def die(how):
         os.kill(os.getpid(), signal.SIGKILL)
 
 
-@resqd.job("Stuck", timeout=0.3)
+@resqd.job("Stuck", timeout=1.5)
 def stuck(how):
     child = subprocess.Popen(["sleep", "600"], start_new_session=True)
     record("start", how, child=child.pid)
