@@ -51,7 +51,7 @@ class Channel:
     def receive(self) -> list[Message] | None:
         """The whole messages in one read, or None at the end of the stream."""
         try:
-            data = self.socket.recv(2**16)
+            data = self.socket.recv(4096)
         except BlockingIOError:
             return []
         except ConnectionError:

@@ -244,7 +244,7 @@ class SlotFile:
         self._header[_GROUP], self._header[_SESSION] = ids
 
     def take_stacks(self) -> str:
-        dumped = os.pread(self.file.fileno(), 2**23, self._size)
+        dumped = os.pread(self.file.fileno(), self.file.seek(0, os.SEEK_END) - self._size, self._size)
         self.file.truncate(self._size)
         return dumped.decode(errors="replace")
 

@@ -44,9 +44,8 @@ class LogPump:
         return self._error or ("its reader has stalled" if self._dropped else None)
 
     def close(self) -> None:
-        logs.configure(
-            "critical", "json", lambda _: None
-        )  # Threads that outlive the stop have no more to say.
+        # Threads that outlive the stop have no more to say.
+        logs.configure("critical", "json", lambda _: None)
         self._inlet.shutdown(socket.SHUT_RD)
         self._collector.join()
         with self._changed:
@@ -68,16 +67,15 @@ class LogPump:
         return time.monotonic() - self._progress_at > _PATIENCE
 
     def _collect(self) -> None:
-        partial = b""
-        while data := self._inlet.recv(2**18):
-            whole, newline, partial = (partial + data).rpartition(b"\n")
+        partial, buffer = b"", memoryview(bytearray(2**18))  # A fresh one each time would fragment the heap.
+        while size := self._inlet.recv_into(buffer):
+            whole, newline, partial = (partial + buffer[:size]).rpartition(b"\n")
             with self._changed:
                 while self.is_full:
                     self._changed.wait(0.1)
             self._put(whole + newline, 2 * _FULL)
-            time.sleep(
-                0.002 if len(data) < 2**17 else 0
-            )  # Waking for each line would cost more than the line.
+            if size < 2**17:
+                time.sleep(0.002)  # Waking for each line would cost more than the line.
 
     def _write_out(self) -> None:
         while True:
