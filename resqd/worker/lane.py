@@ -92,7 +92,7 @@ class Lane:
             return batch
         log.warning("worker.lease_lost", worker=self._id, dropped_results=ending.done + bool(ending.action))
         self._persist(self._register)
-        return Batch([], "", [("queues", "")])
+        return Batch([], "", [("queues", "")])  # So that it claims again at once.
 
     def _read_notes(self, batch: Batch) -> bool:
         """Returns whether to claim again at once, even if the batch is empty."""
@@ -116,9 +116,8 @@ class Lane:
 
     def _close(self, ending: Ending) -> None:
         plugin_locks.release(self._server, self._locks.owed)
-        if not leases.close(self._server, self._id, self._number, ending) and leases.read(
-            self._server, self._id
-        ):
+        is_closed = leases.close(self._server, self._id, self._number, ending)
+        if not is_closed and leases.read(self._server, self._id):
             raise _Abandoned  # Redis has forgotten claims.
 
     def _persist(self, action: Callable[[], T]) -> T:

@@ -64,9 +64,8 @@ class Performer:
             return Ending(position)
         running_job.set(job)
         if (error := self.runner.run(job, plan)) is not None:
-            return self._fail(
-                position, job, plan, payload, Setback.raised(error, self._id, monotonic() - slot.started)
-            )
+            setback = Setback.raised(error, self._id, monotonic() - slot.started)
+            return self._fail(position, job, plan, payload, setback)
         duration = slot.succeed(position)
         if self._verbose:
             self._shared.capture.flush(job)
