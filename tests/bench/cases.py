@@ -123,6 +123,30 @@ def delayed(daemon, stage):
     return figures | {"longest Redis block, ms": longest / 1000}
 
 
+def redis_cost(daemon, stage, together):
+    """Redis runs commands on one core, so its CPU time for a job says how many it can carry."""
+
+    def microseconds(work):
+        def used():
+            info = stage.redis.info("cpu")
+            return info["used_cpu_sys"] + info["used_cpu_user"]
+
+        before = used()
+        work()
+        return (used() - before) * 1e6 / stage.setup.jobs
+
+    def enqueue():
+        client = resqd.Client(stage.url)
+        for first in range(0, stage.setup.jobs, together):
+            client.enqueue_many("noop", ([n] for n in range(first, first + together)))
+
+    def run():
+        daemon.start(stage, modules=MODULES)
+        stage.wait_for_jobs(stage.setup.jobs)
+
+    return {"Redis µs to enqueue": microseconds(enqueue), "Redis µs to run": microseconds(run)}
+
+
 def start_up(daemon, stage):
     daemon.configure(stage, modules=MODULES)
     commands = {
@@ -155,5 +179,7 @@ CASES = {
     "unique": (unique, Setup(20_000)),
     "active-job": (partial(backlog, job=WRAPPER, argument=active_job), Setup(USUAL // 2)),
     "delayed": (delayed, Setup(1_000_000)),
+    "redis-batched": (partial(redis_cost, together=1000), Setup(5 * USUAL)),
+    "redis-singly": (partial(redis_cost, together=1), Setup(20_000, threads=2)),  # Threads claim one job.
     "start-up": (start_up, Setup()),
 }
