@@ -1,10 +1,10 @@
 """Enqueueing jobs from Python."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Protocol, Self, Unpack
+from typing import Self, Unpack
 
 from resqd import config
 from resqd.config import settings
@@ -19,10 +19,6 @@ _JOBS_PER_COMMAND = 1000
 _BYTES_PER_COMMAND = 2**20
 
 
-class Outbox(Protocol):
-    def __call__(self, name: str, calls: Calls, delivery: Delivery, /) -> int: ...
-
-
 class Client:
     """Enqueues any job by name. Safe to share between threads, and across a fork.
 
@@ -31,7 +27,7 @@ class Client:
     """
 
     # While `resqd.testing` captures, every client sends here instead.
-    diversion: Outbox | None = None
+    diversion: Callable[[str, Calls, Delivery], int] | None = None
 
     def __init__(self, url: str, *, namespace: str = "resque", priority_suffix: str = "_prioritized") -> None:
         given = {"url": url, "namespace": namespace, "priority_suffix": priority_suffix}

@@ -1,7 +1,7 @@
 """Putting jobs into queues, now or later."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from resqd.errors import StoreError
 from resqd.queues import base_name
@@ -38,10 +38,10 @@ def enqueue_unique(
     return int(server.run("enqueue_unique", *to, *when, lifetime, *payloads))
 
 
-def names(server: Server) -> list[str]:
-    """The stored name of every queue."""
+def names(server: Server, call: Callable[..., Any] | None = None) -> list[str]:
+    """The stored name of every queue. `call` reads them over a connection of the caller's own."""
     try:
-        return [text(name) for name in server.call("SMEMBERS", server.keys.queues)]
+        return [text(name) for name in (call or server.call)("SMEMBERS", server.keys.queues)]
     except StoreError as error:
         if "WRONGTYPE" not in str(error):
             raise

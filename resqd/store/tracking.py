@@ -11,7 +11,7 @@ from typing import Any
 from redis.exceptions import RedisError, ResponseError
 
 from resqd.queues import base_name
-from resqd.store import connection
+from resqd.store import connection, queues
 from resqd.store.server import Argument, Server, text
 
 
@@ -33,17 +33,10 @@ class Tracker:
 
     def arm(self, keys: Collection[str]) -> bool:
         """Returns whether any of the keys exists."""
-        with self._errors("EXISTS"):
-            return bool(keys and _call(self._reader, "EXISTS", *keys))
+        return bool(keys and self._read("EXISTS", *keys))
 
     def arm_queue_names(self) -> list[str]:
-        with self._errors("SMEMBERS"):
-            try:
-                return [text(name) for name in _call(self._reader, "SMEMBERS", self.names_key)]
-            except ResponseError as error:
-                if "WRONGTYPE" not in str(error):
-                    raise
-                return []
+        return queues.names(self._server, self._read)
 
     def changes(self, timeout: float, armed: Iterable[str]) -> list[str]:
         """Wait for one notice, and return the keys in it. A flush changes all that are `armed`."""
@@ -71,6 +64,10 @@ class Tracker:
         self._reader.disconnect()
         self._listener.disconnect()
 
+    def _read(self, command: str, *keys: str) -> Any:
+        with self._errors(command):
+            return _call(self._reader, command, *keys)
+
     @contextmanager
     def _errors(self, command: str) -> Iterator[None]:
         try:
@@ -79,10 +76,10 @@ class Tracker:
             raise self._server.error(command, error) from None
 
 
-def queue_keys(server: Server, queues: Iterable[str]) -> list[str]:
+def queue_keys(server: Server, names: Iterable[str]) -> list[str]:
     """The keys that hold these queues' jobs."""
     prefix, suffix = server.keys.queue, server.suffix
-    return [prefix + name for queue in queues for name in {queue, base_name(queue, suffix) + suffix}]
+    return [prefix + name for queue in names for name in {queue, base_name(queue, suffix) + suffix}]
 
 
 def gate_keys(server: Server, limited: Iterable[str]) -> list[str]:

@@ -5,26 +5,24 @@ from dataclasses import replace
 from resqd.slots import State
 from resqd.supervisor import stacks
 from resqd.supervisor.overseer import KILL_AFTER
-from resqd.supervisor.recovery import Blame
 from resqd.supervisor.worker import LaneHandle, WorkerHandle
 from resqd.units import format_duration
 from resqd.wire import stamp
-from resqd.wire.records import Failure
+from resqd.wire.records import bounded_backtrace
 
 
-def assign(worker: WorkerHandle) -> dict[LaneHandle, Blame]:
+def assign(worker: WorkerHandle) -> dict[LaneHandle, stamp.Mark]:
     """For each lane whose lease may still be open."""
     dumped = worker.slot_file.take_stacks()
     suspects = _suspects(worker, stacks.crashed_thread(dumped))
-    blames = {}
+    marks = {}
     for lane in worker.lanes[: worker.slot_file.granted]:
         if lane.slot.state != State.CLOSED:
-            mark = stamp.Mark(*_cause(worker, lane, suspects), worker=lane.id)
-            frames = stacks.backtrace(dumped, lane.slot.thread) if mark.is_failure else []
             duration = round(max(0.0, worker.died_at - lane.slot.started), 6)
-            mark = replace(mark, backtrace=Failure.bounded("", "", frames).backtrace, duration=duration)
-            blames[lane] = Blame(mark, is_death=False)
-    return blames
+            mark = stamp.Mark(*_cause(worker, lane, suspects), worker=lane.id, duration=duration)
+            frames = stacks.backtrace(dumped, lane.slot.thread) if mark.is_failure else []
+            marks[lane] = replace(mark, backtrace=bounded_backtrace(frames))
+    return marks
 
 
 def _suspects(worker: WorkerHandle, crashed_thread: int | None) -> list[LaneHandle]:

@@ -183,8 +183,7 @@ class Crew:
     def _recover(self, worker: WorkerHandle) -> None:
         worker.recover_at = None
         cases = [
-            (lane.id, recovery.Remains.of(lane.slot), verdict)
-            for lane, verdict in blame.assign(worker).items()
+            (lane.id, recovery.Remains.of(lane.slot), mark) for lane, mark in blame.assign(worker).items()
         ]
 
         def close_leases() -> None:

@@ -34,23 +34,21 @@ class Remains(NamedTuple):
         return cls(slot.place, slot.held() if slot.state == State.HELD else None)
 
 
-class Blame(NamedTuple):
-    mark: Mark
-    is_death: bool  # Counts towards the three that put a job in the failed list.
-
-
 def recover(
-    server: Server, worker: str, remains: Remains | None, blame: Blame, silence: float | None = None
+    server: Server,
+    worker: str,
+    remains: Remains | None,
+    mark: Mark,
+    silence: float | None = None,
+    daemon_died: bool = False,
 ) -> None:
     """Safe to repeat. Without `remains`, any unsettled job in the lease may have been running."""
     while lease := leases.read(server, worker):
-        ending, marked = _ending(worker, lease, remains, blame)
+        ending, marked = _ending(worker, lease, remains, mark, daemon_died)
         if leases.close(server, worker, lease.batch, ending, silence):
-            for job in () if blame.mark.is_failure else marked:
-                duration_ms = round(blame.mark.duration * 1000, 3)
-                log.warning(
-                    "job.interrupted", **job_fields(job), duration_ms=duration_ms, why=blame.mark.reason
-                )
+            for job in () if mark.is_failure else marked:
+                duration_ms = round(mark.duration * 1000, 3)
+                log.warning("job.interrupted", **job_fields(job), duration_ms=duration_ms, why=mark.reason)
             return
         if silence is not None:
             return  # It is alive after all.
@@ -61,9 +59,8 @@ def recover_daemon(
 ) -> None:
     workers = daemons.workers_of(server, daemon)
     for worker in workers:
-        recover(
-            server, worker, find(worker), Blame(Mark(INTERRUPTED, why, worker=worker), is_death=True), silence
-        )
+        mark = Mark(INTERRUPTED, why, worker=worker)
+        recover(server, worker, find(worker), mark, silence, daemon_died=True)
     if daemons.forget(server, daemon, silence) and workers:
         log.warning("daemon.recovered", daemon=daemon, workers=len(workers), why=why)
 
@@ -103,7 +100,9 @@ def _slot_files(run: EarlierRun) -> dict[str, SlotFile]:
     return files
 
 
-def _ending(worker: str, lease: Lease, remains: Remains | None, blame: Blame) -> tuple[Ending, list[Job]]:
+def _ending(
+    worker: str, lease: Lease, remains: Remains | None, mark: Mark, daemon_died: bool
+) -> tuple[Ending, list[Job]]:
     if remains is None or remains.place.batch > lease.batch:  # Ahead of its lease, so Redis lost writes.
         first, last = lease.settled, len(lease.jobs)
     elif remains.place.batch < lease.batch:  # It died before it saw this batch.
@@ -122,11 +121,11 @@ def _ending(worker: str, lease: Lease, remains: Remains | None, blame: Blame) ->
         except InvalidPayload:
             job = None
         unjudged = job.stamp.mark if job and job.stamp.mark and job.stamp.mark.is_failure else None
-        if blame.mark.kind == CRASHED and (unjudged or not job):
-            return _give_up(worker, lease.queue, position, payload, blame.mark), []
+        if mark.kind == CRASHED and (unjudged or not job):
+            return _give_up(worker, lease.queue, position, payload, mark), []
         if job:  # Else it fails without running, whatever its history.
-            deaths = job.stamp.deaths + blame.is_death
-            payload = job.stamp._replace(id=job.id, deaths=deaths, mark=unjudged or blame.mark).apply(payload)
+            deaths = job.stamp.deaths + daemon_died
+            payload = job.stamp._replace(id=job.id, deaths=deaths, mark=unjudged or mark).apply(payload)
             marked.append(job)
         payloads.append(payload)
     return Ending(first, leases.MARK, 0.0, payloads), marked

@@ -23,11 +23,14 @@ class Failure(NamedTuple):
 
     @classmethod
     def bounded(cls, exception: str, error: str, backtrace: list[str]) -> "Failure":
-        if (excess := len(backtrace) - _MAX_FRAMES) > 0:
-            half = _MAX_FRAMES // 2
-            backtrace = [*backtrace[:half], f"... {excess} more frames ...", *backtrace[-half:]]
-        frames = [_clip(frame, _MAX_FRAME) for frame in backtrace]
-        return cls(_clip(exception, _MAX_FRAME), _clip(error, _MAX_MESSAGE), frames)
+        return cls(_clip(exception, _MAX_FRAME), _clip(error, _MAX_MESSAGE), bounded_backtrace(backtrace))
+
+
+def bounded_backtrace(frames: list[str]) -> list[str]:
+    if (excess := len(frames) - _MAX_FRAMES) > 0:
+        half = _MAX_FRAMES // 2
+        frames = [*frames[:half], f"... {excess} more frames ...", *frames[-half:]]
+    return [_clip(frame, _MAX_FRAME) for frame in frames]
 
 
 def frame_line(file: str, line: object, function: str) -> str:
