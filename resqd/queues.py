@@ -1,14 +1,27 @@
 """Which queues a pool's patterns stand for."""
 
 import re
-from collections.abc import Iterable, Sequence
-from fnmatch import translate
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase, translate
+from typing import TypeVar
+
+T = TypeVar("T")
 
 DEFAULT_QUEUE = "default"
 
 
 def base_name(stored: str, priority_suffix: str) -> str:
     return stored.removesuffix(priority_suffix) or stored
+
+
+def is_glob(pattern: str) -> bool:
+    return bool(re.search(r"[*?[]", pattern))
+
+
+def matching(by_pattern: Mapping[str, T], queue: str) -> list[T]:
+    """The values that apply to a queue, the weakest first: those of globs in order, then its own."""
+    globs = [pattern for pattern in by_pattern if pattern != queue and fnmatchcase(queue, pattern)]
+    return [by_pattern[pattern] for pattern in (*globs, queue) if pattern in by_pattern]
 
 
 class QueueSelector:
@@ -18,7 +31,7 @@ class QueueSelector:
         self._suffix = priority_suffix
         self._wanted = [pattern for pattern in patterns if not pattern.startswith("!")]
         self._excluded = [_compile(pattern[1:]) for pattern in patterns if pattern.startswith("!")]
-        self._globs = {pattern: _compile(pattern) for pattern in self._wanted if re.search(r"[*?[]", pattern)}
+        self._globs = {pattern: _compile(pattern) for pattern in self._wanted if is_glob(pattern)}
         self.named = frozenset(self._wanted) - self._globs.keys()
 
     @property

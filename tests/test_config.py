@@ -52,6 +52,22 @@ def test_a_pool_overrides_the_code_keys(load, tmp_path):
     assert loaded.jobs.timeout == math.inf
 
 
+def test_queue_sections_are_layered_with_the_exact_name_last(load):
+    loaded = load(
+        "jobs.timeout = 7\nqueue.hooks-a.max_running = 1\nqueue.'*' = {max_running = 9, retries = 2}\n"
+        "queue.'hooks-*' = {max_running = 3, rate = '5/s'}\nqueue.'x[1]'.max_running = 4"
+    )
+    names = ["hooks-a", "hooks-a_prioritized", "hooks-b", "Hooks-b", "x[1]"]
+    assert [loaded.queue_section(name).max_running for name in names] == [1, 1, 3, 9, 4]
+    assert (loaded.queue_section("hooks-a").rate, loaded.queue_section("other").rate) == ((5, 1), None)
+    policy = loaded.policy("Job", "hooks-a", config.settings.Policy())
+    assert (policy.timeout, policy.retries) == (7, 2)
+
+
+def test_a_schedule_may_have_a_description(load):
+    assert load("schedule.a = {job = 'J', every = 1, description = 'Why'}").schedule["a"].description == "Why"
+
+
 def test_the_environment_overrides_the_url(load, monkeypatch):
     monkeypatch.setenv("RESQD_REDIS_URL", "unix:///run/other.sock")
     assert load('redis.url = "redis://127.0.0.1"').redis.url == "unix:///run/other.sock"
@@ -81,6 +97,14 @@ def test_the_environment_overrides_the_url(load, monkeypatch):
         ("pool.a.max_memory = 512", "expected a size with its unit"),
         ("pool.a.queues = ['!a']", "at least one queue"),
         ("pool.a = {queues = ['a'], weights = {b = 1}}", "weights names 'b'"),
+        ("pool.a = {queues = ['*'], weights = {'b-*' = 1}}", "by its own name, not 'b-*'"),
+        ("pool.a = {queues = ['*'], weights = {'b,c' = 1}}", "by its own name"),
+        ("pool.a = {queues = ['*'], weights = {b_prioritized = 1}}", "name 'b', which includes"),
+        ("queue.a_prioritized.retries = 1", 'write [queue."a"]'),
+        ("redis.priority_suffix = '_p'\nqueue.'*_p'.retries = 1", 'write [queue."*"]'),
+        ("queue.'!a'.retries = 1", "one name or glob"),
+        ("queue.'a,b'.retries = 1", "one name or glob"),
+        ("queue.'a '.retries = 1", "one name or glob"),
         ("job.'A::B'.handler = 'a.b'", 'job."A::B".handler: expected "module:function"'),
         ("queue.a.rate = '100'", "expected a rate"),
         ("schedule.a.cron = '* * * * *'", "schedule.a.job is missing"),

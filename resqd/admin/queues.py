@@ -10,7 +10,7 @@ from resqd.admin.filter import ALL, Filter
 from resqd.admin.sweep import Change, Progress, Source, Sweep, find, scan
 from resqd.admin.workers import Workers
 from resqd.errors import Error
-from resqd.queues import QueueSelector
+from resqd.queues import QueueSelector, matching
 from resqd.store import Server, pauses, plugin_locks, queues, shelves
 from resqd.store.shelves import Fate, Shelf
 from resqd.units import format_duration
@@ -138,10 +138,13 @@ class Queues:
 
     def _limit(self, queue: str, daemons: Sequence[Daemon]) -> tuple[str, str] | None:
         for daemon in daemons:
-            if (most := daemon.max_running.get(queue)) and pauses.places_taken(self._server, queue) >= most:
-                return "limited", f"at its limit of {most} running"
-            if (rate := daemon.rates.get(queue)) and pauses.is_at_rate(self._server, queue, rate):
-                return "limited", f"at its limit of {rate.jobs} in {format_duration(rate.seconds)}"
+            # Of the patterns that match, only the last one counts.
+            for most in matching(daemon.max_running, queue)[-1:]:
+                if pauses.places_taken(self._server, queue) >= most:
+                    return "limited", f"at its limit of {most} running"
+            for rate in matching(daemon.rates, queue)[-1:]:
+                if pauses.is_at_rate(self._server, queue, rate):
+                    return "limited", f"at its limit of {rate.jobs} in {format_duration(rate.seconds)}"
         return None
 
 

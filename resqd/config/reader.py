@@ -82,7 +82,7 @@ def read_section(kind: type[S], given: object, where: str = "", base: Path = Pat
             raise ConfigError(f"{_join(where, key)} is missing")
     section = kind(given=frozenset(parsed), **parsed, **extra)
     if problem := section.problem():
-        raise ConfigError(f"{where}: {problem}")
+        raise ConfigError(f"{where}: {problem}" if where else problem)
     return section
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from resqd import units
 from resqd.config import values
-from resqd.queues import QueueSelector
+from resqd.queues import QueueSelector, base_name, is_glob, matching
 
 T = TypeVar("T")
 
@@ -50,7 +50,8 @@ class Section:
     def layered(cls, *layers: "Section") -> Self:
         """This kind's keys, each from the last layer that gives it."""
         keys = {item.name for item in fields(cls)}
-        return cls(**{key: getattr(layer, key) for layer in layers for key in layer.given & keys})
+        chosen = {key: getattr(layer, key) for layer in layers for key in layer.given & keys}
+        return cls(given=frozenset(chosen), **chosen)
 
     @classmethod
     def required_keys(cls) -> list[str]:
@@ -102,7 +103,7 @@ class Redis(Credentials):
         secret=True,
     )
     namespace: str = setting(
-        values.text, "The prefix of every key, as in `Resque.redis.namespace`.", "resque"
+        values.any_text, 'The prefix of every key, as in `Resque.redis.namespace`. `""` is none.', "resque"
     )
     priority_suffix: str = setting(
         values.text, "What resque-prioritize appends to the name of a priority queue.", "_prioritized"
@@ -218,16 +219,25 @@ class Pool(Code):
     def processes(self) -> int:
         return self.concurrency or len(os.sched_getaffinity(0))
 
-    def problem(self) -> str | None:
-        served = QueueSelector(self.queues).select(self.weights)
-        for name in self.weights.keys() - served:
-            return f"weights names {name!r}, which is not among this pool's queues"
+    def weights_problem(self, priority_suffix: str) -> str | None:
+        served = QueueSelector(self.queues, priority_suffix).select(self.weights)
+        for name in self.weights:
+            if is_glob(name) or not _is_one_pattern(name):
+                return f"weights takes each queue by its own name, not {name!r}"
+            if name not in served and (base := base_name(name, priority_suffix)) in served:
+                return f"weights names {name!r}; name {base!r}, which includes its prioritized jobs"
+            if name not in served:
+                return f"weights names {name!r}, which is not among this pool's queues"
         return None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Queue(Policy):
-    """One queue's policy, and limits that hold across all hosts."""
+    """A queue's policy, and limits that hold across all hosts. Both include its prioritized jobs.
+
+    The name may be a glob, as in `[queue."hooks-*"]`: each queue that matches then has these limits to
+    itself. Where sections overlap, a key comes from the queue's own section, or else from the last glob.
+    """
 
     max_running: int | None = setting(values.integer(1), "The most jobs that may run at once.", example=3)
     rate: units.Rate | None = setting(
@@ -250,6 +260,7 @@ class Schedule(Section):
     """A job that is enqueued at set times, once across all hosts."""
 
     job: str = required(values.text, "The job's name.", "Reports::Monthly")
+    description: str | None = setting(values.any_text, "A note on what it is for.", example="Bills customers")
     args: list[Any] = setting(values.json_list, "Its arguments.", [], [42])
     queue: str | None = setting(values.text, "Its queue. Left out: the job's own.", example="reports")
     priority: int | None = setting(values.integer(), "Its priority.", example=10)
@@ -341,12 +352,32 @@ class Config(Section):
     log: Log = section(Log)
     web: Web | None = section(Web, optional=True)
 
+    def problem(self) -> str | None:
+        suffix = self.redis.priority_suffix
+        for name in self.queue:
+            if not _is_one_pattern(name):
+                return f'[queue."{name}"]: expected one name or glob, with no comma, "!" or space around it'
+            if (base := base_name(name, suffix)) != name:
+                return f'[queue."{name}"]: write [queue."{base}"], which includes its prioritized jobs'
+        for name, pool in self.pool.items():
+            if problem := pool.weights_problem(suffix):
+                return f"pool.{name}: {problem}"
+        return None
+
     def code(self, pool: str) -> Code:
         return Code.layered(self.jobs, self.pool[pool])
 
+    def queue_section(self, name: str) -> Queue:
+        """All the `[queue.*]` sections that apply to a queue, as one."""
+        return Queue.layered(*matching(self.queue, base_name(name, self.redis.priority_suffix)))
+
     def policy(self, job: str, queue: str, in_code: Policy) -> Policy:
-        unset = Policy()
-        return Policy.layered(self.jobs, self.queue.get(queue, unset), in_code, self.job.get(job, unset))
+        return Policy.layered(self.jobs, self.queue_section(queue), in_code, self.job.get(job, Policy()))
 
     def queue_for(self, job: str) -> str | None:
         return self.job[job].queue if job in self.job else None
+
+
+def _is_one_pattern(name: str) -> bool:
+    """False for the lists and exclusions that only a pool's `queues` understands."""
+    return bool(name) and name == name.strip() and "," not in name and not name.startswith("!")

@@ -16,10 +16,16 @@ Parser = Callable[[Any], T]
 _URL_OPTIONS = r"db|username|password|client_name|socket_(connect_)?timeout|socket_keepalive|ssl_\w+"
 
 
-def text(value: object) -> str:
-    if not isinstance(value, str) or not value.strip() or "\0" in value:
+def any_text(value: object) -> str:
+    if not isinstance(value, str) or "\0" in value:
         raise ValueError("expected text in quotes")
     return value.strip()
+
+
+def text(value: object) -> str:
+    if not (found := any_text(value)):
+        raise ValueError("expected text that is not empty")
+    return found
 
 
 def path(value: object) -> Path:
