@@ -1,18 +1,14 @@
 """Reads whatever any Resque has stored. Nothing here raises: what makes no sense is shown as it is."""
 
 import json
-import re
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
-from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 
 from resqd import queues
 from resqd.store.server import text
 from resqd.wire import activejob
+from resqd.wire.dates import read_time
 from resqd.wire.payload import arguments
 from resqd.wire.priority import split_class
 
@@ -95,15 +91,3 @@ def read_failure(entry: bytes, suffix: str) -> Failure:
         str(get("worker") or ""),
         bool(get("retried_at")),
     )
-
-
-@lru_cache(maxsize=64)
-def read_time(written: str) -> float | None:
-    """Each Resque has its own format. A time without a zone that can be told counts as UTC."""
-    iso = re.sub(r" [A-Z]{3,5}$", "", written.replace("/", "-"))  # Ruby, pyres and goworker.
-    mail = written.replace("GMT+", "+").replace("GMT-", "-")  # node-resque and php-resque.
-    for read, form in ((datetime.fromisoformat, iso), (parsedate_to_datetime, mail)):
-        with suppress(ValueError, OverflowError):
-            found = read(form)
-            return found.replace(tzinfo=found.tzinfo or UTC).timestamp()
-    return None

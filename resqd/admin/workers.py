@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from resqd.admin.entries import Entry, base_name, identify, parse, read_time
+from resqd.admin.entries import Entry, base_name, identify, parse
 from resqd.errors import Error
 from resqd.store import Server, census, daemons
 from resqd.store.server import text
+from resqd.wire.dates import read_time
 
 T = TypeVar("T")
 
