@@ -23,6 +23,10 @@ _SECONDS = {
 _LONGEST = 100 * 365 * 86400
 
 
+class AmbiguousUnit(ValueError):
+    pass
+
+
 class Rate(NamedTuple):
     jobs: int
     seconds: float
@@ -36,7 +40,7 @@ def duration(value: object) -> float:
     elif isinstance(value, int | float) and not isinstance(value, bool):
         seconds = value
     elif isinstance(value, str):
-        text = value.strip().lower()
+        text = _lower(value)
         if re.fullmatch(_NUMBER, text):
             seconds = float(text)
         elif re.fullmatch(rf"(?:{_NUMBER}\s*[a-z]+\s*)+", text):
@@ -45,6 +49,15 @@ def duration(value: object) -> float:
     if not 0 <= seconds <= _LONGEST:
         raise ValueError('expected a duration: seconds as a number, or text such as "90s" or "1h30m"')
     return float(seconds)
+
+
+def delay(value: object) -> float:
+    """Like `duration`, but one below zero is zero: the time that it was computed for has passed."""
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
+    if isinstance(value, str) and value.strip().startswith("-"):
+        value = -duration(value.strip()[1:])
+    return 0.0 if isinstance(value, int | float) and -math.inf < value < 0 else duration(value)
 
 
 def size(value: object) -> int:
@@ -57,7 +70,7 @@ def size(value: object) -> int:
 
 def rate(value: object) -> Rate:
     """A number of jobs in a span of time, from text such as "100/m" or "5 per 10s"."""
-    if match := re.fullmatch(r"(\d+)\s*(?:/|per)\s*(.+)", str(value).strip().lower()):
+    if match := re.fullmatch(r"(\d+)\s*(?:/|per)\s*(.+)", _lower(str(value))):
         jobs, span = int(match[1]), match[2]
         try:
             if jobs and (seconds := _SECONDS.get(span) or duration(span)):
@@ -80,3 +93,10 @@ def format_duration(seconds: float) -> str:
         if count or parts:
             parts.append(f"{count}{unit}" if count else "")
     return "".join(parts[:2])
+
+
+def _lower(text: str) -> str:
+    # To resque-scheduler, and to systemd, a capital M is a month.
+    if re.search(r"(?<![A-Za-z])M(?![A-Za-z])", text):
+        raise AmbiguousUnit('"M" is ambiguous: expected "m" for minutes, or days (or cron) for months')
+    return text.strip().lower()

@@ -6,7 +6,6 @@ import os
 import pytest
 
 from resqd import ConfigError, config, units
-from resqd.config.reader import read_environment
 from resqd.queues import QueueSelector
 
 
@@ -106,6 +105,31 @@ def test_the_environment_overrides_the_url(load, monkeypatch):
         ("queue.'a,b'.retries = 1", "one name or glob"),
         ("queue.'a '.retries = 1", "one name or glob"),
         ("job.'A::B'.handler = 'a.b'", 'job."A::B".handler: expected "module:function"'),
+        ("pool.a.queues = ['*', '!a_prioritized']", "'!a_prioritized' has no effect"),
+        ("job.'A::*'.retries = 1", "exact name"),
+        ("schedule.a = {job = 'J', every = '1M'}", 'schedule.a.every: "M" is ambiguous'),
+        ("jobs.backoff = ['1m', '1 M 2d']", "ambiguous"),
+        ("queue.a.rate = '100/M'", "ambiguous"),
+        ("queue.a.rate = '100 per 2M'", "ambiguous"),
+        ("redis.url = 'rediss://:hunter2@host?ssl_cert_reqs=never'", "ssl_cert_reqs: expected one of none"),
+        ("redis.url = 'redis://host?ssl_cert_reqs=none'", "must start with rediss://"),
+        ("redis.url = 'rediss://host?ssl_cert_req=none'", "ssl_cert_req is not supported"),
+        ("redis.url = 'rediss://host?ssl_check_hostname=maybe'", "ssl_check_hostname: expected"),
+        ("redis.url = 'rediss://host?ssl_min_version=9'", "TLSv1_2"),
+        ("redis.url = 'rediss://host?ssl_ciphers=hunter2'", "ssl_ciphers: expected"),
+        ("redis.url = 'rediss://host?ssl_ca_data=hunter2'", "PEM"),
+        ("redis.url = 'rediss://host?ssl_keyfile=key.pem'", "must name its certificate"),
+        ("redis.url = 'redis://host?db=one'", "db: expected a whole number"),
+        ("redis.url = 'redis://host?db=1&db=2'", "db is given twice"),
+        ("redis.url = 'redis://host?socket_timeout=0'", "socket_timeout: expected"),
+        ("redis.url = 'redis://host?client_name=a+b'", "without spaces"),
+        ("redis.url = 'redis://${HOST}:6379'", "expected redis://"),
+        ("redis.url = 'redis://a..b'", "expected redis://"),
+        ("redis.url = 'unix://run/redis.sock'", "unix:///path"),
+        (
+            "redis = {url = 'unix:///s', sentinel = {addresses = 'a:1', master = 'm'}}",
+            "Sentinel finds a host",
+        ),
         ("queue.a.rate = '100'", "expected a rate"),
         ("schedule.a.cron = '* * * * *'", "schedule.a.job is missing"),
         ("schedule.a.job = 'J'", "either cron or every"),
@@ -137,7 +161,7 @@ def test_a_mistake_names_the_file_the_place_and_what_was_expected(load, tmp_path
 
 @pytest.mark.parametrize(
     ("text", "seconds"),
-    [("250ms", 0.25), ("1h30m", 5400), ("1 h 30 min", 5400), ("1.5 Hours", 5400), ("90", 90)],
+    [("250ms", 0.25), ("1h30m", 5400), ("1 h 30 min", 5400), ("1.5 Hours", 5400), ("90", 90), ("2 MIN", 120)],
 )
 def test_durations(text, seconds):
     assert units.duration(text) == seconds == units.duration(units.format_duration(seconds))
@@ -149,14 +173,6 @@ def test_rates():
         (5, 10),
         (2, 3600),
     ]
-
-
-def test_environment_files(tmp_path):
-    (file := tmp_path / "env").write_text("A=a#b\nB='x # y'\nC=\nD=$A=1 # why\n")
-    assert read_environment(file) == {"A": "a#b", "B": "x # y", "C": "", "D": "$A=1"}
-    file.write_text('A=1\nKEY="hunter2\n')
-    with pytest.raises(ConfigError, match=r"line 2: expected NAME=value on one line$"):
-        read_environment(file)
 
 
 @pytest.mark.parametrize(

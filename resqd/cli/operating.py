@@ -73,6 +73,8 @@ def _text(given: str) -> str:
 def _since(given: str) -> float:
     try:
         return time.time() - units.duration(given)
+    except units.AmbiguousUnit:
+        raise
     except ValueError:
         pass
     try:

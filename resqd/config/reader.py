@@ -8,7 +8,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
-from resqd.config import hints, values
+from resqd.config import environment_file, hints, redis_url
 from resqd.config.settings import Config, Section, Setting
 from resqd.errors import ConfigError
 
@@ -36,7 +36,7 @@ def load(file: Path | None, overrides: Mapping[tuple[str, ...], object] | None =
     overrides = dict(overrides or {})
     if url := os.environ.get("RESQD_REDIS_URL"):
         try:
-            overrides["redis", "url"] = values.redis_url(url)
+            overrides["redis", "url"] = redis_url.checked(url)
         except ValueError as error:
             raise ConfigError(f"RESQD_REDIS_URL: {error}") from None
     if overrides:
@@ -104,19 +104,10 @@ def read_secret(file: Path) -> str:
 
 
 def read_environment(file: Path) -> dict[str, str]:
-    """`NAME=value` lines. Comments, `export` and quotes around the value are dropped; nothing expands."""
-    variables = {}
-    for number, line in enumerate(read_text(file).split("\n"), 1):
-        if not line.strip() or line.lstrip().startswith("#"):
-            continue
-        match = re.fullmatch(
-            r"""(?:export\s+)?(\w+)\s*=\s*(?:"([^\0]*?)"|'([^\0]*?)'|(?!["'])([^\0]*?))(?:\s+#.*)?""",
-            line.strip(),
-        )
-        if not match:
-            raise ConfigError(f"{file}: line {number}: expected NAME=value on one line")
-        variables[match[1]] = match[2] or match[3] or match[4] or ""
-    return variables
+    try:
+        return environment_file.parse(read_text(file))
+    except ValueError as error:
+        raise ConfigError(f"{file}: {error}") from None
 
 
 def _read_value(setting: Setting, value: object, name: str) -> object:

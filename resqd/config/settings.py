@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 from resqd import units
-from resqd.config import values
+from resqd.config import redis_url, values
 from resqd.queues import QueueSelector, base_name, is_glob, matching
 
 T = TypeVar("T")
@@ -97,7 +97,7 @@ class Redis(Credentials):
     """The server that holds the queues. Changing this section takes a restart."""
 
     url: str = setting(
-        values.redis_url,
+        redis_url.checked,
         "Also `rediss://` and `unix://`. `RESQD_REDIS_URL` overrides it.",
         "redis://127.0.0.1:6379/0",
         secret=True,
@@ -113,6 +113,11 @@ class Redis(Credentials):
     def problem(self) -> str | None:
         if (self.ca_file or self.cert_file or self.key_file) and not self.url.startswith("rediss://"):
             return "TLS files are set, so url must start with rediss://"
+        if self.sentinel and self.url.startswith("unix://"):
+            return "Sentinel finds a host and a port, so url must start with redis:// or rediss://"
+        in_url = redis_url.options(self.url)
+        if (self.key_file or "ssl_keyfile" in in_url) and not (self.cert_file or "ssl_certfile" in in_url):
+            return "a TLS key is set, so cert_file must name its certificate"
         return None
 
 
@@ -143,8 +148,8 @@ class Code(Section):
     )
     environment_file: Path | None = setting(
         values.path,
-        "`NAME=value` lines, reread on reload. They win over `environment`. `export`, quotes and comments "
-        "are dropped, and nothing is expanded.",
+        "`NAME=value` lines, reread on reload. They win over `environment`. Quotes, escapes, comments and "
+        "`export` work as in python-dotenv, but `$NAME` is never expanded.",
         example="/etc/resqd/env",
     )
     preload: str = setting(
@@ -219,7 +224,10 @@ class Pool(Code):
     def processes(self) -> int:
         return self.concurrency or len(os.sched_getaffinity(0))
 
-    def weights_problem(self, priority_suffix: str) -> str | None:
+    def queues_problem(self, priority_suffix: str) -> str | None:
+        suffixed = [pattern for pattern in self.queues if pattern.endswith(priority_suffix)]
+        if suffixed and all(pattern.startswith("!") for pattern in suffixed):
+            return f"{suffixed[0]!r} has no effect, since a queue is served with its prioritized jobs"
         served = QueueSelector(self.queues, priority_suffix).select(self.weights)
         for name in self.weights:
             if is_glob(name) or not _is_one_pattern(name):
@@ -264,7 +272,13 @@ class Schedule(Section):
     args: list[Any] = setting(values.json_list, "Its arguments.", [], [42])
     queue: str | None = setting(values.text, "Its queue. Left out: the job's own.", example="reports")
     priority: int | None = setting(values.integer(), "Its priority.", example=10)
-    cron: str | None = setting(values.cron, "When, as five cron fields.", example="30 2 * * *")
+    cron: str | None = setting(
+        values.cron,
+        "When, as in crontab(5): five fields, or a name such as `@daily`. `L` is the last day of the month, "
+        "`5L` its last Friday and `fri#2` its second. If both day fields are set, either one is enough, "
+        "unless one of them starts with `*`.",
+        example="30 2 * * *",
+    )
     every: float | None = setting(
         values.span(0.1), "When, as an interval counted from 1970, instead of `cron`.", example="5m"
     )
@@ -359,8 +373,11 @@ class Config(Section):
                 return f'[queue."{name}"]: expected one name or glob, with no comma, "!" or space around it'
             if (base := base_name(name, suffix)) != name:
                 return f'[queue."{name}"]: write [queue."{base}"], which includes its prioritized jobs'
+        for name in self.job:
+            if "*" in name:
+                return f'[job."{name}"]: expected the exact name of a job; only [queue.NAME] takes a glob'
         for name, pool in self.pool.items():
-            if problem := pool.weights_problem(suffix):
+            if problem := pool.queues_problem(suffix):
                 return f"pool.{name}: {problem}"
         return None
 

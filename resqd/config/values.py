@@ -6,14 +6,12 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import parse_qsl, urlsplit
 
+from resqd.cron import Cron
 from resqd.units import duration
 
 T = TypeVar("T")
 Parser = Callable[[Any], T]
-
-_URL_OPTIONS = r"db|username|password|client_name|socket_(connect_)?timeout|socket_keepalive|ssl_\w+"
 
 
 def any_text(value: object) -> str:
@@ -142,36 +140,9 @@ def address(value: object) -> tuple[str, int]:
     return match[1] or match[2], int(match[3])
 
 
-def redis_url(value: object) -> str:
-    try:
-        scheme, _, rest = text(value).partition("://")
-        url = urlsplit(whole := f"{scheme.lower()}://{rest}")
-        options = [name for name, _ in parse_qsl(url.query, strict_parsing=True)]
-        # An unescaped # or ? in a password would end the URL early, and leave it pointing at localhost.
-        is_whole = "#" not in whole and all(re.fullmatch(_URL_OPTIONS, name) for name in options)
-        # redis-py would take a malformed database number for 0.
-        is_tcp = url.scheme in ("redis", "rediss") and url.port != 0 and re.fullmatch(r"/?\d*/?", url.path)
-        if is_whole and (is_tcp or (url.scheme == "unix" and url.path)):
-            return whole
-    except ValueError:
-        pass
-    raise ValueError(
-        "expected redis://host:port/db, rediss://host:port/db or unix:///path, "
-        "with no query options but db, credentials, socket_* and ssl_* "
-        "(percent-encode a password, or use password_file)"
-    )
-
-
 def cron(value: object) -> str:
-    from croniter import croniter  # Slow to import, and most configs have no schedule.
-
-    try:
-        if len(text(value).split()) in (1, 5):
-            croniter(text(value)).get_next(float)
-            return text(value)
-    except (ValueError, KeyError):
-        pass
-    raise ValueError('expected five cron fields that name a real time, such as "30 2 * * *"')
+    Cron(expression := text(value))
+    return expression
 
 
 def timezone(value: object) -> str:

@@ -6,16 +6,18 @@ from urllib.parse import urlsplit
 
 from redis import Redis
 from redis.backoff import NoBackoff
-from redis.connection import Connection, SSLConnection, parse_url
+from redis.connection import Connection, ConnectionPool, parse_url
 from redis.exceptions import RedisError
 from redis.retry import Retry
 from redis.sentinel import Sentinel
 
-from resqd.config import read_secret, settings
+from resqd.config import read_secret, redis_url, settings
 from resqd.errors import ConfigError, StoreError
+from resqd.store.tls import TlsConnection
 
 TIMEOUT = 5.0
 _SENTINEL_TIMEOUT = 1.0
+_NO_SUCH_DATABASE = ("DB index is out of range", "SELECT is not allowed in cluster mode")
 # Options that switch newer behaviour off, for a redis-py that has it: RESP3, whose replies have other
 # shapes, and looking its own version up on disk in each new process.
 _PLAIN = {
@@ -26,7 +28,7 @@ _PLAIN = {
 
 
 class ClusterError(StoreError):
-    """The server is a Redis Cluster node, which no amount of waiting will cure."""
+    """The URL names a Cluster node, a Sentinel or a missing database, which no waiting will cure."""
 
 
 def describe(redis: settings.Redis) -> str:
@@ -47,38 +49,39 @@ def connect(redis: settings.Redis) -> Any:
         connection.send_command("HELLO", 2)
         reply = connection.read_response()
     except (RedisError, ConfigError, OSError, TypeError, ValueError) as error:
-        raise StoreError(f"cannot connect to {describe(redis)}: {error}") from None
+        kind = ClusterError if any(sign in str(error) for sign in _NO_SUCH_DATABASE) else StoreError
+        raise kind(f"cannot connect to {describe(redis)}: {error}") from None
     server = dict(zip(reply[::2], reply[1::2], strict=True))
     if server[b"mode"] == b"cluster":
         raise ClusterError(f"{describe(redis)} is a Redis Cluster node; Resque's keys need a single primary")
     if server[b"mode"] == b"sentinel":
-        raise StoreError(f"{describe(redis)} is a Sentinel; name it under [redis.sentinel] instead")
+        raise ClusterError(f"{describe(redis)} is a Sentinel; name it under [redis.sentinel] instead")
     if redis.sentinel and server[b"role"] != b"master":
         raise StoreError(f"{describe(redis)} is not yet a primary at {options['host']}:{options['port']}")
     return connection
 
 
 def _options(redis: settings.Redis) -> dict[str, Any]:
-    from_url: dict[str, Any] = parse_url(redis.url)  # type: ignore[no-untyped-call]
-    tls = from_url.get("connection_class") is SSLConnection
-    options = _basics(TIMEOUT, tls) | from_url | _credentials(redis) | _PLAIN
+    from_url: dict[str, Any] = parse_url(redis.url.partition("?")[0])  # type: ignore[no-untyped-call]
+    options = _basics(TIMEOUT) | from_url | redis_url.options(redis.url) | _credentials(redis) | _PLAIN
+    if redis.url.startswith("rediss://"):
+        options["connection_class"] = TlsConnection
     if "path" in options:
         del options["socket_connect_timeout"]  # redis-py 4 has none for unix://.
+        options.pop("socket_keepalive", None)
     return options
 
 
-def _basics(timeout: float, tls: bool) -> dict[str, Any]:
+def _basics(timeout: float) -> dict[str, Any]:
     return {
         "socket_timeout": timeout,
         "socket_connect_timeout": timeout,
         "retry": Retry(NoBackoff(), 0),
         "encoding_errors": "surrogateescape",
-    } | ({"ssl_check_hostname": True} if tls else {})
+    }
 
 
 def _credentials(given: settings.Credentials) -> dict[str, str]:
-    for file in filter(None, [given.ca_file, given.cert_file, given.key_file]):
-        file.open().close()  # The TLS library's error would not name it.
     options = {
         "username": given.username,
         "password": given.password_file and read_secret(given.password_file),
@@ -91,11 +94,13 @@ def _credentials(given: settings.Credentials) -> dict[str, str]:
 
 def _find_primary(sentinel: settings.Sentinel) -> tuple[str, int]:
     tls = bool(sentinel.tls or sentinel.ca_file or sentinel.cert_file)
-    options = _basics(_SENTINEL_TIMEOUT, tls) | _credentials(sentinel) | {"ssl": tls}
+    options: dict[str, Any] = _basics(_SENTINEL_TIMEOUT) | _credentials(sentinel) | _PLAIN
+    options["connection_class"] = TlsConnection if tls else Connection
     problems = []
     for host, port in sentinel.addresses:
         # One at a time, because older redis-py neither says why a Sentinel failed nor survives a refusal.
-        asked = Sentinel([(host, port)], sentinel_kwargs=options)
+        pool = ConnectionPool(host=host, port=port, **options)
+        asked = Sentinel([(host, port)], sentinel_kwargs={"connection_pool": pool})
         try:
             asked.sentinels[0].ping()
             primary: tuple[str, int] = asked.discover_master(sentinel.master)
@@ -103,5 +108,5 @@ def _find_primary(sentinel: settings.Sentinel) -> tuple[str, int]:
         except RedisError as error:
             problems.append(f"Sentinel {host}:{port}: {error}")
         finally:
-            asked.sentinels[0].connection_pool.disconnect()
+            pool.disconnect()
     raise StoreError(f"cannot find Redis primary {sentinel.master!r}: " + "; ".join(problems))
