@@ -66,7 +66,9 @@ class Client:
         delivery = Delivery.of(options)
         inner = activejob.wrap(name, args, keywords or {}, delivery.queue)
         if delivery.unique is True:  # The wrapper differs each time, in its id.
-            delivery = replace(delivery, unique=delivery.lock(name, inner["arguments"]))
+            delivery = replace(delivery, identity=delivery.lock(name, inner["arguments"]))
+        if delivery.priority is not None:  # Active Job runs the lowest first, and keeps this for its retries.
+            inner["priority"] = -delivery.priority
         return bool(self.send(activejob.WRAPPER, [[inner]], delivery))
 
     def stream(self, name: str, calls: Iterable[Sequence[object]], delivery: Delivery) -> int:

@@ -1,6 +1,7 @@
 """The exceptions that jobs raise, that are raised in them, and that resqd's own calls raise."""
 
-from resqd.units import Duration, duration
+from resqd import units
+from resqd.units import Duration
 
 
 class Error(Exception):
@@ -35,7 +36,7 @@ class Snooze(Exception):
     """Raise this in a job to run it again after `delay`, without spending a retry."""
 
     def __init__(self, delay: Duration) -> None:
-        self.delay = duration(delay)
+        self.delay = units.delay(delay)
         super().__init__(self.delay)
 
 

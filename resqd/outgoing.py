@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha256
@@ -10,7 +10,7 @@ from typing import TypedDict
 
 from resqd import units
 from resqd.queues import DEFAULT_QUEUE
-from resqd.wire import payload
+from resqd.wire import activejob, payload
 from resqd.wire.priority import mark_class, members
 from resqd.wire.stamp import Stamp
 
@@ -22,7 +22,7 @@ class Options(TypedDict, total=False):
     priority: int | None  # Highest first. 0 and up run before plain jobs, negative ones after.
     delay: units.Duration | None
     at: datetime | float | None  # A datetime with a zone, or seconds since 1970.
-    unique: bool | str | None  # True for one job with these arguments at a time, or a key of your own.
+    unique: bool | str | None  # True for one job with these arguments at a time, or a key for this job.
     unique_for: units.Duration  # How long after the job is due its lock expires in any case.
 
 
@@ -36,6 +36,7 @@ class Delivery:
     at: float | None = None
     unique: bool | str = False
     unique_for: float = 24 * 3600.0
+    identity: str | None = None  # If set, this alone decides the lock, whatever the job's name and arguments.
 
     @classmethod
     def of(cls, options: Options) -> "Delivery":
@@ -51,13 +52,13 @@ class Delivery:
             raise ValueError("give either delay or at")
         if not isinstance(unique, bool | str | None) or unique == "":
             raise ValueError(f"unique: expected True or a key as text, not {unique!r}")
-        lifetime = units.duration(options["unique_for"]) if "unique_for" in options else cls.unique_for
+        lifetime = _seconds("unique_for", units.duration, options.get("unique_for", cls.unique_for))
         if not lifetime:
             raise ValueError("unique_for: expected a duration above zero")
         return cls(
             queue,
             priority,
-            0.0 if delay is None else units.duration(delay),
+            0.0 if delay is None else _seconds("delay", units.delay, delay),
             None if at is None else _timestamp(at),
             unique or False,
             lifetime,
@@ -79,8 +80,10 @@ class Delivery:
         return payload.encode(self._class(name), calls, stored_queue)
 
     def lock(self, name: str, args: Sequence[object]) -> str:
-        identity = json.dumps([name, args] if self.unique is True else self.unique, sort_keys=True)
-        return sha256(identity.encode()).hexdigest()[:32]
+        identity: object = self.identity or [name, args]
+        if not self.identity and self.unique is not True:
+            identity = {"job": _real_name(name, args), "key": self.unique}
+        return sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
 
     def _class(self, name: str) -> str:
         if not isinstance(name, str) or not name:
@@ -88,11 +91,25 @@ class Delivery:
         return name if self.priority is None else mark_class(name, self.priority)
 
 
+def _real_name(name: str, args: Sequence[object]) -> str:
+    match args:
+        case [{"job_class": str(wrapped)}] if name == activejob.WRAPPER:
+            return wrapped
+    return name
+
+
+def _seconds(option: str, parse: Callable[[object], float], value: object) -> float:
+    try:
+        return parse(value)
+    except ValueError as error:
+        raise ValueError(f"{option}: {error}, not {value!r}") from None
+
+
 def _timestamp(at: object) -> float:
     if isinstance(at, datetime):
         if at.utcoffset() is None:
             raise ValueError(f"at: {at} has no time zone; give it one")
-        return at.timestamp()
-    if isinstance(at, bool) or not isinstance(at, int | float) or not 0 <= at < 1e11:
+        return max(at.timestamp(), 0.0)
+    if isinstance(at, bool) or not isinstance(at, int | float) or not abs(at) < 1e11:
         raise ValueError(f"at: expected a datetime, or seconds since 1970, not {at!r}")
-    return at
+    return max(at, 0.0)

@@ -1,7 +1,7 @@
 """Enqueueing from Python."""
 
 import os
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -72,7 +72,7 @@ def test_using_leaves_the_original_alone(configured, redis):
         lambda: monthly.enqueue_many(["ab"]),
         lambda: monthly.using(at=datetime(2030, 1, 1)),  # noqa: DTZ001
         lambda: monthly.using(delay=1, at=2e9),
-        lambda: monthly.using(delay=-1),
+        lambda: monthly.using(delay=float("nan")),
         lambda: monthly.using(priority="high"),
         lambda: monthly.using(queue=""),
         lambda: monthly.using(priorty=1),
@@ -126,3 +126,42 @@ def test_a_forked_child_uses_its_own_connection(client, redis):
 def test_current_outside_a_job():
     with pytest.raises(LookupError):
         resqd.current()
+
+
+@pytest.mark.parametrize("delay", [-0.001, -1, timedelta(microseconds=-3), "-0.2", "-5s"])
+def test_a_delay_below_zero_means_now(client, redis, delay):
+    client.enqueue("J", delay=delay)
+    assert (len(redis.queued()), resqd.Snooze(delay).delay) == (1, 0)
+
+
+def test_a_time_before_1970_is_due(client, daemon, ledger):
+    client.enqueue("Note", 1, at=-0.5)
+    client.enqueue("Note", 2, at=datetime(1969, 1, 1, tzinfo=UTC), unique=True)
+    daemon.start().until(lambda: sorted(ledger.values()) == [1, 2])
+
+
+@pytest.mark.parametrize("option", ["delay", "unique_for"])
+def test_a_bad_duration_names_its_option(client, option):
+    with pytest.raises(ValueError, match=f"^{option}: .*ambiguous.*'1M'"):
+        client.enqueue("J", **{option: "1M"})
+
+
+def test_a_unique_key_belongs_to_its_jobs_name(client):
+    assert [client.enqueue(name, n, unique="42") for n, name in enumerate("ABA")] == [True, True, False]
+    added = [client.enqueue_active_job(name, n, unique="42") for n, name in enumerate("CDCA")]
+    assert added == [True, True, False, False]
+
+
+def test_locks_on_arguments_have_the_digests_that_0_1_0_stored(client, redis):
+    client.enqueue("J", 1, {"b": "é", "a": None}, unique=True)
+    client.enqueue_active_job("RailsJob", 1, keywords={"a": 2}, unique=True)
+    assert [key.rpartition(":")[2] for key in redis.keys("resque:resqd:1:unique:*")] == [
+        "161767e301891fe5df8e36f24d318c37",
+        "36a0893a13f83b52762d5ee63bd27ece",
+    ]
+
+
+def test_active_job_is_told_its_priority_with_the_lowest_first(client, redis):
+    client.enqueue_active_job("RailsJob", priority=7)
+    [(member, score)] = redis.client.zrange("resque:queue:default_prioritized", 0, -1, withscores=True)
+    assert (score, b'"priority":-7,' in member) == (7, True)

@@ -164,6 +164,8 @@ def test_enqueue_reads_json_lines(daemon, redis):
     ("line", "cause"),
     [
         (b"{oops", "not valid JSON"),
+        (b'[\n  {"class": "A"}\n]', "not valid JSON at column 2: Expecting value; expected one whole job on"),
+        (b'[{"class": "A"}, {"class": "B"}]', "expected one whole job on each line"),
         (b'["\xff"]', "not UTF-8"),
         (b"[1]", "no job is named"),
         (b'{"class":"A","args":[NaN]}', "cannot enqueue A"),

@@ -25,7 +25,7 @@ from resqd.queues import DEFAULT_QUEUE
     "--in",
     "--delay",
     "delay",
-    type=explained(units.duration),
+    type=explained(units.delay),
     metavar="DURATION",
     help='Run it after this long, such as "10m".',
 )

@@ -17,6 +17,9 @@ from resqd.wire.payload import arguments
 
 Kind = tuple[str, Delivery]  # Neighbours of one kind are sent together.
 
+_KEYS = ["class", "args", *Options.__annotations__]
+_ONE_PER_LINE = "expected one whole job on each line (for a JSON array of jobs, use: jq -c '.[]')"
+
 
 class JobLines:
     """`name` and `options` apply to the lines that give none of their own."""
@@ -61,6 +64,8 @@ class JobLines:
 
     def _job(self, record: object) -> tuple[Kind, list[Any]]:
         if isinstance(record, list):
+            if record and all(map(self._is_job, record)):
+                raise ValueError(f'{_ONE_PER_LINE}; to pass these as arguments, write {{"args": [...]}}')
             record = {"args": record}
         if not isinstance(record, dict):
             raise ValueError('expected a list of arguments, or an object with "class" and "args"')
@@ -69,16 +74,20 @@ class JobLines:
             self._last = repr(record), self._kind(record)
         return self._last[1], args
 
+    def _is_job(self, item: object) -> bool:
+        """Whether an item of a list looks like a job of its own, and not like an argument."""
+        return isinstance(item, dict) and item.keys() <= {*_KEYS} and ("args" in item or not self._name)
+
     def _kind(self, record: dict[str, Any]) -> Kind:
-        if unknown := record.keys() - {"class", *Options.__annotations__}:
-            raise ValueError(
-                f"unknown key {min(unknown)!r}; expected class, args, {', '.join(Options.__annotations__)}"
-            )
+        if unknown := record.keys() - _KEYS:
+            raise ValueError(f"unknown key {min(unknown)!r}; expected {', '.join(_KEYS)}")
         if isinstance(unique := record.get("unique"), str) and unique.lower() in ("true", "false"):
             raise ValueError(f'"unique": write {unique.lower()} without quotes; text would be a lock\'s key')
         name = record.pop("class", self._name)
         if not isinstance(name, str) or not name:
             raise ValueError('no job is named, by "class" or on the command line')
+        if isinstance(priority := record.get("priority"), float) and priority.is_integer():
+            record["priority"] = int(priority)  # Data frames export a column that has gaps as floats.
         if isinstance(record.get("at"), str):
             record["at"] = datetime.fromisoformat(record["at"])
         options: Any = self._options | record
@@ -89,5 +98,7 @@ class JobLines:
 
 def _why(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
-        return f"not valid JSON at column {error.colno}: {error.msg}"
+        is_misplaced = error.pos >= len(error.doc) - 1 or error.msg == "Extra data"
+        advice = f"; {_ONE_PER_LINE}" if is_misplaced else ""
+        return f"not valid JSON at column {error.colno}: {error.msg}{advice}"
     return f"not UTF-8 at byte {error.start + 1}" if isinstance(error, UnicodeDecodeError) else str(error)
