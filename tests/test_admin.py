@@ -47,7 +47,17 @@ def firsts(entries):
     [
         "2027/01/02 03:48:46 UTC",
         "2027/01/02 04:48:46 +0100",
-        "2027/01/02 03:48:46",
+        "2027/01/01 19:48:46 PST",
+        "2027/01/02 12:48:46 JST",
+        "2027/01/02 13:48:46 ChST",
+        "2027/01/02 00:48:46 -03",
+        "2027/01/02 09:33:46 +0545",
+        "2027-01-02 04:48:46 +0100",
+        "2027-01-02T04:48:46.000+0100",
+        "2027-01-02T04:48:46.000000001+01:00",
+        "Sat Jan 02 04:48:46 CET 2027",
+        "Sat Jan  2 07:48:46 +04 2027",
+        int(THEN),
         "2027-01-02T03:48:46Z",
         "Sat Jan 02 03:48:46 UTC 2027",
         "Fri Jan 01 2027 22:48:46 GMT-0500 (Eastern Standard Time)",
@@ -252,6 +262,22 @@ def test_each_queue_says_why_it_is_not_moving(admin, daemon, redis, ledger):
         "stray": "served by nobody",
     }
     daemon.start().until(lambda: {queue.name: queue.why for queue in admin.queues.all()} == expected)
+
+
+def test_another_resques_worker_serves_only_the_stored_queues_that_it_lists(admin, redis, client):
+    redis.client.sadd("resque:workers", "app1:1:a,b,c_prioritized,d_prioritized,e*,f,g")
+    for queue in "abce":
+        client.enqueue("J", queue=queue, priority=1)
+    for queue in "bdef":
+        client.enqueue("J", queue=queue)
+    assert {queue.name: queue.why for queue in admin.queues.all()} == {
+        "a": "served by nobody",
+        "b": "its jobs with a priority are served by nobody",
+        "c": None,
+        "d": "served by nobody",
+        "e": None,
+        "f": None,
+    }
 
 
 def test_a_daemon_that_stops_beating_is_a_problem(admin, daemon, redis):

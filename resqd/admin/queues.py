@@ -1,5 +1,6 @@
 """Queues: their sizes, what holds them up, and the jobs in them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -8,7 +9,7 @@ from resqd.admin.daemons import Daemon
 from resqd.admin.entries import Entry, base_name, digest, identify, parse
 from resqd.admin.filter import ALL, Filter
 from resqd.admin.sweep import Change, Progress, Source, Sweep, find, scan
-from resqd.admin.workers import Workers
+from resqd.admin.workers import Worker, Workers
 from resqd.errors import Error
 from resqd.queues import QueueSelector, matching
 from resqd.store import Server, pauses, plugin_locks, queues, shelves
@@ -42,20 +43,7 @@ class Queues:
         stored = {*queues.names(server), *paused, *chain(*named)}
         names = sorted({base_name(name, server.suffix) for name in stored})
 
-        # For each list of patterns, what its workers are doing: "free", "busy" or a daemon's state.
-        crews: dict[tuple[str, ...], set[str]] = {}
-        for daemon in daemons:
-            for pool in daemon.pools:
-                doing = "busy" if pool.busy >= pool.capacity else "free" if pool.processes else "starting"
-                is_halted = daemon.state in ("paused", "stopping")
-                crews.setdefault(tuple(pool.queues), set()).add(daemon.state if is_halted else doing)
-        for worker in workers:
-            if not worker.daemon and not worker.is_silent:
-                crews.setdefault(tuple(worker.queues), set()).add("busy" if worker.job else "free")
-        served: dict[str, set[str]] = {name: set() for name in names}
-        for patterns, states in crews.items():
-            for name in QueueSelector(patterns, server.suffix).select(stored):
-                served.get(base_name(name, server.suffix), set()).update(states)
+        staff = _staff(daemons, workers, stored, server.suffix)
 
         found, running = [], [worker.job.queue for worker in workers if worker.job]
         for name, (plain, ranked) in zip(names, shelves.of_queues(server, names), strict=True):
@@ -65,7 +53,7 @@ class Queues:
                 or (name in paused and ("paused", "paused"))
                 or (are_all_paused and ("paused", "all queues are paused"))
                 or (size and self._limit(name, daemons))
-                or _staffing(served[name], size)
+                or _staffing_of_both(staff[name], plain.size, staff[name + server.suffix], ranked.size)
             )
             found.append(Queue(name, size, ranked.size, running.count(name), name in paused, state, why))
         return found
@@ -116,7 +104,8 @@ class Queues:
         sources, name = self._sources(queue), self._name(queue)
         sweep = Sweep(self._server, where, dry_run, progress, sum(source.shelf.size for source in sources))
         sweep.after_step = lambda taken: plugin_locks.release(
-            self._server, [lock for payload in taken for lock in lock_names(payload, name)]
+            self._server,
+            [lock for payload in taken for lock in lock_names(payload, name, self._server.suffix)],
         )
         for source in sources:
             # A ref comes from a listing, so its job is near the front.
@@ -153,6 +142,37 @@ def _wrong_type(plain: Shelf, ranked: Shelf) -> tuple[str, str] | None:
         if shelf.kind not in allowed:
             return "unusable", f"the key {shelf.key} holds a {shelf.kind}"
     return None
+
+
+def _staff(
+    daemons: Sequence[Daemon], workers: Sequence[Worker], stored: set[str], suffix: str
+) -> defaultdict[str, set[str]]:
+    """What the workers of each stored queue are doing: "free", "busy", "starting" or a daemon's state."""
+    staff = defaultdict[str, set[str]](set)
+    for daemon in daemons:
+        for pool in daemon.pools:
+            doing = "busy" if pool.busy >= pool.capacity else "free" if pool.processes else "starting"
+            for name in QueueSelector(pool.queues, suffix).select(stored):
+                for served in (name, base_name(name, suffix) + suffix):
+                    staff[served].add(daemon.state if daemon.state in ("paused", "stopping") else doing)
+    # To other Resques, a priority queue is a separate queue that they must list or match.
+    others = {(tuple(one.queues), bool(one.job)) for one in workers if not one.daemon and not one.is_silent}
+    for patterns, is_busy in others:
+        for name in QueueSelector(patterns).select(stored):
+            staff[name].add("busy" if is_busy else "free")
+    return staff
+
+
+def _staffing_of_both(
+    plain: set[str], plain_size: int, ranked: set[str], ranked_size: int
+) -> tuple[str, str | None]:
+    """Jobs with and without a priority may have different workers."""
+    if not plain_size or not ranked_size:
+        states = plain if plain_size else ranked if ranked_size else plain | ranked
+        return _staffing(states, plain_size + ranked_size)
+    if bool(plain) != bool(ranked):
+        return "unserved", f"its jobs {'with' if plain else 'without'} a priority are served by nobody"
+    return _staffing(plain | ranked, plain_size + ranked_size)
 
 
 def _staffing(states: set[str], size: int) -> tuple[str, str | None]:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from resqd.errors import StoreError
-from resqd.queues import QueueSelector
+from resqd.errors import ConfigError, StoreError
+from resqd.queues import QueueSelector, base_name
 from resqd.store import plugin_locks, queues, tracking
+from resqd.store.connection import ClusterError
 from resqd.store.server import Server, text
 from resqd.wire.plugin_locks import lock_names
 
@@ -15,7 +16,10 @@ _MOST_JOBS = 20_000
 
 def examine(server: Server, pools: Sequence[Sequence[str]]) -> tuple[str, list[str]]:
     """The server's version, and warnings. Raises StoreError if resqd cannot work with it."""
-    server.run("probe")
+    try:
+        server.run("probe")
+    except ClusterError as error:
+        raise ConfigError(str(error)) from None  # `resqd run` gives up on it with the same status.
     hello = server.call("HELLO", 2)
     version = text(hello[hello.index(b"version") + 1])
     if tuple(map(int, version.split(".")[:2])) < (6, 2):
@@ -52,14 +56,26 @@ def _plugin_locks(server: Server, selectors: list[QueueSelector]) -> Iterator[st
         if cursor == plugin_locks.START:
             break
     existing = queues.names(server) if locks else []
-    for queue in sorted({name for selector in selectors for name in selector.select(existing)}):
-        stuck = {name for name in locks if f":{queue}:" in name}
-        if stuck and server.call("LLEN", server.keys.queue + queue) <= _MOST_JOBS:
-            for payload in server.call("LRANGE", server.keys.queue + queue, 0, -1):
-                stuck -= set(map(text, lock_names(payload, queue)))
+    served = {base_name(name, server.suffix) for selector in selectors for name in selector.select(existing)}
+    for queue in sorted(served):
+        stuck = {name for name in locks if f":{queue}:" in name or f":{queue}{server.suffix}:" in name}
+        if stuck and (payloads := _payloads(server, queue)) is not None:
+            for payload in payloads:
+                stuck -= set(map(text, lock_names(payload, queue, server.suffix)))
             if stuck:
                 yield (
                     f"{len(stuck)} uniqueness locks of other Resques match no job in the queue {queue}, "
                     "so resqd cannot release them and enqueues of those jobs vanish; "
                     f"one is {server.keys.namespace}{min(stuck)}"
                 )
+
+
+def _payloads(server: Server, queue: str) -> list[bytes] | None:
+    """A queue's jobs, with or without a priority, or None if there are too many to read."""
+    found = []
+    for key in (server.keys.queue + queue, server.keys.queue + queue + server.suffix):
+        command = "ZRANGE" if server.call("TYPE", key) == b"zset" else "LRANGE"
+        if server.call(command, key, _MOST_JOBS, _MOST_JOBS):
+            return None
+        found += server.call(command, key, 0, -1)
+    return found

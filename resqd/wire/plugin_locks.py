@@ -7,6 +7,7 @@ import json
 import re
 from hashlib import md5
 
+from resqd.queues import base_name
 from resqd.wire.priority import split_member
 
 _RUBY = re.compile(rb'\{"class":"[^"]*","args":\[')
@@ -15,7 +16,7 @@ _NODE = re.compile(rb'\{"class":"([^"]*)","queue":"([^"]*)","args":')
 _token = json.JSONDecoder().raw_decode
 
 
-def lock_names(payload: bytes, queue: str) -> list[bytes]:
+def lock_names(payload: bytes, queue: str, priority_suffix: str = "") -> list[bytes]:
     """The keys, without the namespace, that may hold a lock for this payload."""
     if node := _NODE.match(payload):  # node-resque's QueueLock
         return [b"lock:%s:%s:%s" % (node[1], node[2], payload[node.end() : -1])]
@@ -27,8 +28,12 @@ def lock_names(payload: bytes, queue: str) -> list[bytes]:
             except (ValueError, IndexError, RecursionError):
                 return []
         digest = md5(body, usedforsecurity=False).hexdigest()
-        tail = f":queue:{queue}:job:{digest}".encode(errors="surrogateescape")
-        return [b"solo" + tail, b"loners" + tail]
+        names = [queue]
+        if priority_suffix and b"{{priority}:" in ruby[0]:
+            # The lock names the queue as the caller did: `enqueue` adds the suffix, `enqueue_to` need not.
+            names = [base := base_name(queue, priority_suffix), base + priority_suffix]
+        keys = (f"{plugin}:queue:{name}:job:{digest}" for name in names for plugin in ("solo", "loners"))
+        return [key.encode(errors="surrogateescape") for key in keys]
     return []
 
 

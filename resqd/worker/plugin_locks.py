@@ -22,19 +22,20 @@ class PluginLocks:
         self.owed: list[bytes] = []  # What the next claim should release.
 
     def before_batch(self, queue: str, payloads: list[bytes], are_in_use: bool) -> None:
-        self.owed = _names(*self._last_batch) if are_in_use and not self._are_in_use else []
+        self.owed = self._names(*self._last_batch) if are_in_use and not self._are_in_use else []
         self._are_in_use, self._last_batch = are_in_use, (queue, payloads)
         if are_in_use:
-            self.owed += _names(queue, payloads)
+            self.owed += self._names(queue, payloads)
             with suppress(StoreError):
                 plugin_locks.release(self._server, self.owed)
                 self.owed = []
 
     def after_batch(self, queue: str) -> None:
         if not self._are_in_use:
-            self.owed = _names(queue, [payload for payload in self.samples.values() if len(payload) < LARGE])
+            self.owed = self._names(
+                queue, [payload for payload in self.samples.values() if len(payload) < LARGE]
+            )
         self.samples.clear()
 
-
-def _names(queue: str, payloads: list[bytes]) -> list[bytes]:
-    return [name for payload in payloads for name in lock_names(payload, queue)]
+    def _names(self, queue: str, payloads: list[bytes]) -> list[bytes]:
+        return [name for payload in payloads for name in lock_names(payload, queue, self._server.suffix)]
