@@ -48,6 +48,20 @@ class Cancelled(BaseException):
     """Raised in a job that an operator cancelled."""
 
 
+def leaves(error: BaseException) -> list[BaseException]:
+    """The exceptions in a group, such as a TaskGroup's, however deep. Any other stands for itself."""
+    if isinstance(error, BaseExceptionGroup):
+        return [leaf for inner in error.exceptions for leaf in leaves(inner)]
+    return [error]
+
+
+def snooze_delay(error: BaseException) -> float | None:
+    """The longest delay that is asked for, unless something other than Snooze was raised."""
+    raised = leaves(error)
+    delays = [leaf.delay for leaf in raised if isinstance(leaf, Snooze)]
+    return max(delays) if len(delays) == len(raised) else None
+
+
 def error_name(kind: type[BaseException]) -> str:
     """The name under which an exception is logged, recorded and matched by `retry_on`."""
     if kind is DirtyExit:

@@ -7,7 +7,7 @@ from typing import Any
 
 from resqd.client import Calls, Client
 from resqd.config.settings import Policy
-from resqd.errors import Snooze, UnknownJob
+from resqd.errors import UnknownJob, snooze_delay
 from resqd.jobs import Declared, running_job
 from resqd.outgoing import Delivery
 from resqd.wire.payload import decode
@@ -55,8 +55,10 @@ class Queues:
                 ran += 1
                 try:
                     self._run(captured, known)
-                except Snooze as snooze:
-                    captured.delay, captured.at = snooze.delay, None
+                except Exception as error:
+                    if (delay := snooze_delay(error)) is None:
+                        raise
+                    captured.delay, captured.at = delay, None
                     snoozed.append(captured)
         finally:
             self.jobs += snoozed
@@ -67,7 +69,8 @@ class Queues:
         job = decode(captured.payload, captured.queue, f"test-{self._runs}")
         if job.name not in known:
             raise UnknownJob(f"no job is named {job.name}; import it, or pass it to drain() in handlers")
-        plan = Plan(handler_for(job.name, known[job.name]).function, Policy())
+        handler = handler_for(job.name, known[job.name])
+        plan = Plan(handler.function, Policy(), handler.shape)
         token = running_job.set(job)
         self._running = captured
         try:

@@ -91,7 +91,7 @@ VALUES = st.integers(0, 2) | st.dictionaries(st.sampled_from("abcd"), st.integer
     st.sampled_from(FUNCTIONS), st.lists(VALUES, max_size=4), st.dictionaries(st.sampled_from("abcd"), VALUES)
 )
 def test_a_call_that_is_accepted_arrives_as_it_was_made(function, args, kwargs):
-    shape = CallShape(function)
+    shape = CallShape.of(function)
     try:
         packed = shape.pack(args, kwargs)
     except TypeError:

@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+import resqd
 from resqd.config import read_section
 from resqd.config.settings import Policy
-from resqd.worker.outcomes import backoff
+from resqd.wire.payload import decode
+from resqd.worker.outcomes import Setback, backoff, decide
 
 
 @pytest.fixture
@@ -86,6 +88,35 @@ def test_snoozing_spends_no_retry(start, redis, ledger):
     daemons[0].until(lambda: redis.stat("processed"))
     assert len({(run["id"], run["attempt"]) for run in ledger.entries("start")}) == 1
     assert (redis.stat("processed"), redis.failures(), ledger.entries("on_failure")) == (1, [], [])
+
+
+def group(*errors):
+    return BaseExceptionGroup("tasks", errors)
+
+
+@pytest.mark.parametrize(
+    ("error", "retry_on", "expected"),
+    [
+        (group(ConnectionResetError()), ["ConnectionError"], ("retrying", 1)),
+        (group(group(ConnectionError()), resqd.Timeout()), ["OSError", "resqd.Timeout"], ("retrying", 1)),
+        (group(ConnectionError(), KeyError()), ["ConnectionError"], ("failed", 0)),
+        (group(KeyError()), ["ExceptionGroup"], ("retrying", 1)),
+        (group(group(resqd.Abort()), ConnectionError()), None, ("failed", 0)),
+        (group(resqd.Cancelled()), None, ("failed", 0)),
+        (group(resqd.Snooze(5), group(resqd.Snooze(9))), ["KeyError"], ("snoozed", 9)),
+        (group(resqd.Snooze(5), ConnectionError()), ["ConnectionError"], ("retrying", 1)),
+        (group(resqd.Snooze(5), KeyError()), ["ConnectionError"], ("failed", 0)),
+        (TimeoutError(), ["socket.timeout"], ("retrying", 1)),
+        (OSError(), ["IOError"], ("retrying", 1)),
+    ],
+)
+def test_groups_are_judged_by_what_they_hold_and_aliases_by_what_they_mean(error, retry_on, expected):
+    policy = read_section(
+        Policy, {"retries": 1, "backoff": [1]} | ({"retry_on": retry_on} if retry_on else {})
+    )
+    payload = b'{"class":"Job","args":[]}'
+    outcome = decide(decode(payload, "default", "id"), payload, policy, Setback.raised(error, "worker", 0))
+    assert (outcome.name, outcome.delay) == expected
 
 
 def test_backoff_doubles_with_jitter_up_to_an_hour():

@@ -1,5 +1,6 @@
 """`resqd.testing`, and the types that users' code sees."""
 
+import asyncio
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -59,6 +60,16 @@ def test_uniqueness_failures_and_snoozes(resqd_queues):
         resqd_queues.drain()
     assert [(job.args, job.delay) for job in resqd_queues.jobs] == [([True], 5)]
     assert once.enqueue(False)
+
+
+def test_a_snooze_inside_a_task_group_is_a_snooze(resqd_queues):
+    async def grouped():
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(snooze_or_fail(True))
+
+    resqd.default_client().enqueue("Grouped")
+    resqd_queues.drain({"Grouped": grouped})
+    assert [job.delay for job in resqd_queues.jobs] == [5]
 
 
 def test_mypy_accepts_the_right_calls_and_catches_each_wrong_one():

@@ -13,7 +13,6 @@ from resqd.cli.code_options import Source, code_options
 from resqd.cli.common import printable
 from resqd.config import Config
 from resqd.errors import Error
-from resqd.queues import DEFAULT_QUEUE, QueueSelector
 from resqd.ticks import next_tick
 from resqd.units import format_duration
 
@@ -26,18 +25,21 @@ def check(file: Path | None, **options: Any) -> None:
     Exits with 78 if the config or the job code is bad, and with 1 if Redis cannot be used.
     """
     from resqd.supervisor.inspection import inspect
+    from resqd.supervisor.review import Review
 
     loaded = Source.of(file, **options).load()
     if loaded.web and loaded.web.password_file:
         config.read_secret(loaded.web.password_file)
     found = {name: inspect(loaded, name) for name in loaded.pool}
+    review = Review(loaded, {name: pool.code for name, pool in found.items()})
+    if error := review.error():
+        raise error
     for name in found:
         twin = next(other for other in found if found[other].jobs == found[name].jobs)
         _list_pool(loaded, name, found[name].jobs, twin)
     _list_schedules(loaded)
     click.echo()
-    jobs = {job: about for pool in found.values() for job, about in pool.jobs.items()}
-    for warning in [*_config_warnings(loaded, jobs), *_redis_warnings(loaded)]:
+    for warning in [*review.warnings(), *_redis_warnings(loaded)]:
         click.secho(f"Warning: {printable(warning)}", fg="yellow")
     for name, pool in found.items():
         if pool.redis_error:
@@ -63,24 +65,6 @@ def _list_schedules(loaded: Config) -> None:
         for _ in range(3):
             tick = next_tick(schedule, tick)
             _say(f"  {datetime.fromtimestamp(tick, zone):%a %F %T %Z}")
-
-
-def _config_warnings(loaded: Config, jobs: dict[str, dict[str, Any]]) -> list[str]:
-    selectors = [QueueSelector(pool.queues, loaded.redis.priority_suffix) for pool in loaded.pool.values()]
-    homes = {loaded.queue_for(name) or job["queue"] for name, job in jobs.items()} - {DEFAULT_QUEUE}
-    unserved = [
-        name
-        for name in sorted({*homes, *loaded.queue})
-        if not any(name in one.select([name]) for one in selectors)
-    ]
-    named = {*loaded.job, *(schedule.job for schedule in loaded.schedule.values())}
-    return [
-        *(f"no pool here serves the queue {name}" for name in unserved),
-        *(
-            f"the config names the job {name}, which is not loaded here"
-            for name in sorted(named - jobs.keys())
-        ),
-    ]
 
 
 def _redis_warnings(loaded: Config) -> list[str]:

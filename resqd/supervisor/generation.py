@@ -1,13 +1,15 @@
 """One reading of the config file, and the pools that run on it. A reload builds the next beside it."""
 
 from dataclasses import fields
+from functools import cached_property
 
 from resqd.config import Config
 from resqd.errors import ConfigError
-from resqd.queues import DEFAULT_QUEUE, QueueSelector
+from resqd.queues import QueueSelector
 from resqd.store import Server, tracking
 from resqd.supervisor.crew import Crew
 from resqd.supervisor.pool import Pool
+from resqd.supervisor.review import Review
 from resqd.supervisor.schedules import Timer
 from resqd.supervisor.wakeup import Interest
 
@@ -17,7 +19,7 @@ class Generation:
         if previous:
             _refuse_fixed_changes(previous.config, config)
         self.config: Config = config
-        modules = [module for pool in previous.pools for module in pool.modules] if previous else []
+        modules = [module for pool in previous.pools for module in pool.code.modules] if previous else []
         self.pools: list[Pool] = [Pool(name, config, crew, modules) for name in config.pool]
 
     @property
@@ -26,7 +28,13 @@ class Generation:
 
     @property
     def failure(self) -> ConfigError | None:
-        return next((pool.failure for pool in self.pools if pool.failure), None)
+        failure = next((pool.failure for pool in self.pools if pool.failure), None)
+        return failure or (self.review.error() if self.is_ready else None)
+
+    @cached_property
+    def review(self) -> Review:
+        """Only for a generation that has been ready, since it needs the code of every pool."""
+        return Review(self.config, {pool.name: pool.code for pool in self.pools})
 
     @property
     def redis_failure(self) -> ConfigError | None:
@@ -41,14 +49,10 @@ class Generation:
         for pool in self.pools:
             pool.dismiss()
 
-    def queue_for(self, job: str) -> str:
-        in_code = (str(pool.jobs[job]["queue"]) for pool in self.pools if job in pool.jobs)
-        return self.config.queue_for(job) or next(in_code, DEFAULT_QUEUE)
-
     def timers(self) -> list[Timer]:
         schedules = self.config.schedule.items()
         return [
-            Timer(name, schedule, schedule.queue or self.queue_for(schedule.job))
+            Timer(name, schedule, schedule.queue or self.review.queue_for(schedule.job))
             for name, schedule in schedules
         ]
 

@@ -11,11 +11,16 @@ from resqd.supervisor import launch
 from resqd.supervisor.children import Child
 from resqd.supervisor.loop import Loop
 from resqd.supervisor.pool import code_error, start_timed_out
+from resqd.supervisor.review import LoadedCode
 
 
 class Inspection(NamedTuple):
-    jobs: dict[str, dict[str, Any]]  # Each name's queue and origin.
+    code: LoadedCode
     redis_error: str | None  # From the pool's own Python.
+
+    @property
+    def jobs(self) -> dict[str, dict[str, Any]]:
+        return self.code.jobs
 
 
 def inspect(config: Config, pool: str) -> Inspection:
@@ -41,4 +46,4 @@ def inspect(config: Config, pool: str) -> Inspection:
             os.close(descriptor)
     if not template.is_ready:
         raise code_error(pool, template.last_words("the interpreter"))
-    return Inspection(heard["loaded"]["jobs"], heard.get("no_redis", {}).get("message"))
+    return Inspection(LoadedCode.of(heard["loaded"]), heard.get("no_redis", {}).get("message"))

@@ -1,7 +1,6 @@
 """One pool of one generation: keeps its template and the right number of workers alive."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from resqd import ipc
 from resqd.config import Config
@@ -11,6 +10,7 @@ from resqd.supervisor import launch, log_pump
 from resqd.supervisor.backoff import Backoff
 from resqd.supervisor.children import Child
 from resqd.supervisor.crew import Crew
+from resqd.supervisor.review import LoadedCode
 from resqd.supervisor.worker import WorkerHandle
 from resqd.units import format_duration
 
@@ -21,8 +21,7 @@ class Pool:
         self.bell = crew.bell(name)
         self.processes = self.settings.processes
         self.workers: list[WorkerHandle] = []
-        self.jobs: dict[str, dict[str, Any]] = {}
-        self.modules: list[str] = []
+        self.code = LoadedCode({}, [], [])
         self.failure: ConfigError | None = None  # The latest, until a worker has started again.
         self.redis_failure: ConfigError | None = None
         self._start_timeout = config.daemon.start_timeout
@@ -60,7 +59,7 @@ class Pool:
 
     def hear(self, message: ipc.Message) -> None:
         if message["kind"] == "loaded":
-            self.jobs, self.modules = message["jobs"], message["modules"]
+            self.code = LoadedCode.of(message)
         elif message["kind"] == "no_redis":
             self.redis_failure = code_error(self.name, message)
         elif message["kind"] == "cannot_preload":

@@ -184,6 +184,8 @@ class Supervisor:
 
     def _adopt(self, generation: Generation) -> None:
         self._pump.configure(generation.config.log)
+        for warning in generation.review.warnings():
+            log.warning("config.unused", warning=warning)
         self.heartbeat.dead_after = generation.config.daemon.dead_after
         self._services.serve(generation)
         self._dashboard.configure(generation.config)
@@ -191,7 +193,7 @@ class Supervisor:
     def _announce_ready(self, now: float, event: str | None) -> None:
         if event:
             pools = self._current.pools
-            jobs = {job["origin"] for pool in pools for job in pool.jobs.values()}
+            jobs = {job["origin"] for pool in pools for job in pool.code.jobs.values()}
             log.info(event, pools={pool.name: pool.settings.queues for pool in pools}, jobs=len(jobs))
         self._systemd.ready(self._status.line(now, self._build_report(now)))
         self.heartbeat.hurry()
@@ -255,6 +257,6 @@ class Supervisor:
             case {"kind": "status"}:
                 client.send("reply", error=None, status=self._build_report(time.monotonic()))
             case {"kind": "queue_for", "job": str(job)} if self._has_loaded:
-                client.send("reply", error=None, queue=self._current.queue_for(job))
+                client.send("reply", error=None, queue=self._current.review.queue_for(job))
             case _:
                 client.send("reply", error="the daemon cannot answer that now")

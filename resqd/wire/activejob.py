@@ -26,7 +26,10 @@ _REVIVERS: dict[str, Callable[[Any], object]] = {
 def unwrap(args: list[Any]) -> tuple[str, str | None, list[Any], dict[str, Any]]:
     """The real name, id, arguments and keywords inside a wrapper's arguments."""
     match args:
-        case [{"job_class": str(name), "arguments": list(arguments)} as inner] if name:
+        case [{"job_class": str(name)} as inner] if name:
+            arguments = [] if inner.get("arguments") is None else inner["arguments"]
+            if not isinstance(arguments, list):
+                raise InvalidPayload(f"the Active Job arguments of {name} are not a list")
             try:
                 revived = _revive(arguments)
             except (TypeError, ValueError, KeyError, ArithmeticError) as error:
@@ -36,7 +39,7 @@ def unwrap(args: list[Any]) -> tuple[str, str | None, list[Any], dict[str, Any]]
             keywords = revived.pop() if has_keywords and isinstance(revived[-1], dict) else {}
             given_id = inner.get("job_id")
             return name, given_id if isinstance(given_id, str) else None, revived, keywords
-    raise InvalidPayload("the Active Job wrapper lacks its job_class or its arguments")
+    raise InvalidPayload("the Active Job wrapper lacks its job_class")
 
 
 def _revive(value: Any) -> Any:

@@ -7,6 +7,8 @@ from concurrent.futures import Future
 from functools import cache
 from typing import Any
 
+from resqd.worker.results import finish
+
 _starting = threading.Lock()
 
 
@@ -76,6 +78,5 @@ class Awaited:
 
 
 def complete(result: object) -> None:
-    """Let a hook be `async def` too."""
-    if isinstance(result, Awaitable):
-        Awaited(result).wait()
+    """See a hook's call to its end, since it may be `async def` too."""
+    finish(result, lambda awaitable: Awaited(awaitable).wait())

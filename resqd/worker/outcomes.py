@@ -13,6 +13,7 @@ from resqd.wire import stamp
 from resqd.wire.payload import Job
 from resqd.wire.records import Failure, failure_record
 from resqd.worker.event_loop import complete
+from resqd.worker.exception_names import is_named
 from resqd.worker.tracebacks import describe
 
 MOST_DEATHS = 3
@@ -31,7 +32,8 @@ class Setback(NamedTuple):
 
     @classmethod
     def raised(cls, error: BaseException, worker: str, duration: float) -> "Setback":
-        return cls(error, describe(error), worker, duration, isinstance(error, _FINAL))
+        is_final = any(isinstance(leaf, _FINAL) for leaf in errors.leaves(error))
+        return cls(error, describe(error), worker, duration, is_final)
 
 
 class Outcome(NamedTuple):
@@ -63,8 +65,8 @@ def judge_mark(job: Job, mark: stamp.Mark, policy: Policy) -> Setback | None:
 
 def decide(job: Job, payload: bytes, policy: Policy, setback: Setback) -> Outcome:
     carried = job.stamp._replace(id=job.id, mark=None)
-    if isinstance(setback.error, errors.Snooze):
-        return Outcome("snoozed", leases.SNOOZE, setback.error.delay, carried.apply(payload))
+    if (delay := errors.snooze_delay(setback.error)) is not None:
+        return Outcome("snoozed", leases.SNOOZE, delay, carried.apply(payload))
     if not setback.is_final and job.attempt <= policy.retries and _is_retried(setback.error, policy):
         retry = carried._replace(attempt=job.attempt + 1).apply(payload)
         return Outcome("retrying", leases.RETRY, backoff(policy, job.attempt), retry)
@@ -82,16 +84,12 @@ def backoff(policy: Policy, attempt: int) -> float:
 
 
 def _is_retried(error: BaseException, policy: Policy) -> bool:
-    if policy.retry_on is None:
+    if policy.retry_on is None or is_named(error, policy.retry_on):
         return True
-    names = {name for kind in type(error).__mro__ for name in _names_of(kind)}
-    return not names.isdisjoint(policy.retry_on)
-
-
-def _names_of(kind: type) -> list[str]:
-    """requests.exceptions.Timeout also answers to requests.Timeout, and to Timeout."""
-    package = kind.__module__.partition(".")[0]
-    return [errors.error_name(kind), f"{package}.{kind.__qualname__}", kind.__qualname__]
+    # One task's passing trouble is no reason to repeat what another task must not repeat.
+    return isinstance(error, BaseExceptionGroup) and all(
+        errors.snooze_delay(inner) is not None or _is_retried(inner, policy) for inner in error.exceptions
+    )
 
 
 class Reporter:

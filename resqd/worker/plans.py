@@ -13,12 +13,11 @@ from resqd.worker.catalog import Catalog
 class Plan:
     __slots__ = ("function", "policy", "shape", "timeout")
 
-    def __init__(self, function: Callable[..., Any], policy: Policy) -> None:
+    def __init__(self, function: Callable[..., Any], policy: Policy, shape: CallShape | None = None) -> None:
         self.function = function
         self.policy = policy
         self.timeout = policy.timeout
-        shape = CallShape(function)
-        self.shape = shape if shape.takes_keywords else None
+        self.shape = shape if shape and shape.needs_unpacking else None
 
     @classmethod
     def failing(cls, error: Exception, policy: Policy) -> "Plan":
@@ -36,7 +35,8 @@ class QueuePlans(dict[str, Plan]):
 
     def __missing__(self, name: str) -> Plan:
         if handler := self._catalog.handlers.get(name):
-            self[name] = Plan(handler.function, self._config.policy(name, self._queue, handler.policy))
+            policy = self._config.policy(name, self._queue, handler.policy)
+            self[name] = Plan(handler.function, policy, handler.shape)
             return self[name]
         # Not kept, or payloads could fill the memory with names.
         policy = self._config.policy(name, self._queue, Policy())

@@ -3,7 +3,7 @@
 import ctypes
 import os
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from functools import partial
 from time import monotonic
 
@@ -14,22 +14,24 @@ from resqd.units import format_duration
 from resqd.wire.payload import Job
 from resqd.worker.event_loop import Awaited
 from resqd.worker.plans import Plan
+from resqd.worker.results import Wait, finish, refuse_unfinished
 
 _middleware = Declared.middleware
 
 
-def call_job(job: Job, plan: Plan, wait: Callable[[Awaitable[object]], object], depth: int = 0) -> object:
+def call_job(job: Job, plan: Plan, wait: Wait, depth: int = 0) -> object:
     """Call the middleware from `depth` inwards, and at the centre the job."""
     if depth < len(_middleware):
-        return _middleware[depth](job, partial(call_job, job, plan, wait, depth + 1))
+        result = _middleware[depth](job, partial(call_job, job, plan, wait, depth + 1))
+        return None if result is None else refuse_unfinished(result)
     if job.kwargs:
         result = plan.function(*job.args, **job.kwargs)
-    elif plan.shape:
+    elif plan.shape and job.args:
         args, kwargs = plan.shape.unpack(job.args)
         result = plan.function(*args, **kwargs)
     else:
         result = plan.function(*job.args)
-    return result if result is None or not isinstance(result, Awaitable) else wait(result)
+    return None if result is None else finish(result, wait)
 
 
 class Runner:
