@@ -286,3 +286,13 @@ def test_a_daemon_that_stops_beating_is_a_problem(admin, daemon, redis):
     redis.client.hincrbyfloat(*redis.keys("resque:resqd:1:daemon:*"), "beat", -30)
     [problem] = admin.status().problems
     assert "has been silent" in problem
+
+
+def test_a_limit_that_a_daemon_reports_by_glob_explains_each_matching_queue(admin, daemon, redis):
+    limits = {"hooks-*": {"max_running": 1}, "hooks-wide": {"max_running": 5}}
+    daemon.configure(queue=limits).start()
+    for queue in ("hooks-a", "hooks-wide"):
+        redis.push("Note", queue=queue)
+        redis.client.sadd(f"resque:resqd:1:running:{queue}", *redis.workers()[:1])
+    expected = {"default": None, "hooks-a": "at its limit of 1 running", "hooks-wide": "served by nobody"}
+    daemon.until(lambda: {queue.name: queue.why for queue in admin.queues.all()} == expected)

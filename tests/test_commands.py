@@ -147,9 +147,7 @@ def test_a_terminal_obeys_nothing_in_a_job(daemon, redis, command):
 
 
 def test_enqueue_reads_json_lines(daemon, redis):
-    lines = (
-        '\ufeff\r\n["Zoë"]\r\n\r\n{"class":"Other","args":[2],"queue":"mail","priority":3}\r\n{"delay":"1h"}'
-    )
+    lines = '\ufeff\r\n["Zoë"]\r\n\r\n{"class":"O","queue":"mail","priority":3.0}\r\n{"delay":"1h"}'
     (file := daemon.folder / "jobs.jsonl").write_bytes(lines.encode())
     assert daemon.command("enqueue", "Note", "--file", file).stdout == "Enqueued 3 jobs.\n"
     assert redis.queued() == [{"class": "Note", "args": ["Zoë"]}]
