@@ -88,10 +88,10 @@ class Client:
             return Client.diversion(name, calls, delivery)
         server = self._server
         to = queues.Destination.of(delivery.queue, delivery.priority, server.suffix)
-        when = queues.When("" if delivery.at is None else delivery.at, delivery.delay)
+        when = queues.When(delivery.at, delivery.delay)
         if delivery.unique:
             parts = _by_size(delivery.payloads(name, calls))
-            return sum(queues.enqueue_unique(server, to, when, delivery.unique_for, part) for part in parts)
+            return sum(queues.enqueue_each(server, to, when, delivery.unique_for, part) for part in parts)
         if delivery.is_delayed:
             for part in _by_size(delivery.delayed_entries(name, calls, to.stored_name)):
                 queues.enqueue_delayed(server, when, part)

@@ -26,6 +26,10 @@ def worker_id(pid: int, slot_file: str, lane: int, queues: Sequence[str]) -> str
     return f"{_plain(socket.gethostname())}-resqd:{pid}-{slot_file}-{lane}:{listed}"
 
 
+def is_own_worker(worker: str) -> bool:
+    return worker.partition(":")[0].endswith("-resqd")
+
+
 def slot_of(worker: str) -> tuple[str, int]:
     """The name of a worker's slot file, and its lane there."""
     _pid, slot_file, lane = worker.split(":")[1].split("-")

@@ -39,7 +39,10 @@ def test_status_is_healthy_only_while_all_is_well(daemon, redis):
     done = daemon.command("status", check=False)
     assert (done.returncode, "no daemon is running" in done.stdout) == (1, True)
     redis.push("Note", queue="stray")
-    assert "served by nobody" in daemon.start().command("status").stdout
+    unserved = daemon.start().command("status", check=False)
+    assert (unserved.returncode, "served by nobody" in unserved.stdout) == (1, True)
+    daemon.command("queues clear", "stray")
+    assert daemon.command("status").stdout.startswith("Healthy")
 
     good = daemon.file.read_text()
     daemon.file.write_text("not TOML")

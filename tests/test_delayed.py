@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+import resqd
 from tests.support import producers
 
 
@@ -81,3 +82,34 @@ def test_the_real_node_scheduler_beside_resqd_doubles_nothing(new_daemon, redis,
     client.enqueue("Note", 900, delay=0.1)
     daemons[0].until(lambda: 900 in ledger.values())
     assert sorted(ledger.values()) == list(range(901))
+
+
+@pytest.mark.parametrize(
+    ("namespace", "lock", "is_taken_first"),
+    [
+        ("shop", "shop:shop:resque_scheduler_master_lock", True),
+        ("shop", "shop:shop:staging:resque_scheduler_master_lock", True),
+        ("a:b", "a:b:a:b:staging:resque_scheduler_master_lock", False),
+        ("", ":resque_scheduler_master_lock", True),
+    ],
+)
+def test_rubys_lock_is_found_under_any_namespace_and_prefix(
+    daemon, redis, ledger, namespace, lock, is_taken_first
+):
+    client, prefix = resqd.Client(redis.url, namespace=namespace), namespace and f"{namespace}:"
+    redis.client.mset({f"filler {n}": 1 for n in range(30_000)})
+    daemon.configure(redis={"namespace": namespace}, jobs={"retries": 1, "backoff": "200ms"})
+    if not is_taken_first:
+        client.enqueue("Note", "before", at=1)
+        daemon.start().until(ledger.values)
+    redis.client.set(lock, "app1:4242")
+    if not is_taken_first:
+        daemon.until(lambda: redis.client.exists(f"{prefix}resqd:1:scheduler-locks"), timeout=5)
+    client.enqueue("Note", "delayed", at=1000)
+    client.enqueue("Fail", "retried", 2)
+    if is_taken_first:
+        daemon.start()
+    daemon.until(lambda: "retried" in ledger.values())
+    assert redis.client.llen(f"{prefix}delayed:1000") == 1
+    redis.client.delete(lock)
+    daemon.until(lambda: "delayed" in ledger.values())

@@ -53,3 +53,26 @@ def test_a_rate_holds_across_hosts_without_spinning(new_daemon, redis, client, l
     starts = sorted(run["at"] - before["at"] for run in ledger.entries("start"))
     assert all(start >= 0.4 * (n // 5) for n, start in enumerate(starts))
     assert claims(redis) < 400
+
+
+def test_a_glob_gives_each_matching_queue_limits_of_its_own(daemon, redis, client, ledger):
+    limits = {"hooks-*": {"max_running": 1}, "hooks-slow": {"rate": "1/h"}}
+    daemon.configure(default={"queues": ["*"], "concurrency": 4}, queue=limits).start()
+    for queue in ("hooks-a", "hooks-b", "hooks-slow"):
+        client.enqueue_many("Gate", [[queue]] * 2, queue=queue, priority=1 if queue == "hooks-b" else None)
+    daemon.until(lambda: len(ledger.values("start")) >= 3)
+    client.enqueue("Note", "z", queue="z")
+    daemon.until(ledger.values)
+    assert sorted(ledger.values("start")) == ["hooks-a", "hooks-b", "hooks-slow", "z"]
+    for queue in ("hooks-slow", "hooks-a", "hooks-b"):
+        ledger.open_gate(queue)
+    daemon.until(lambda: redis.stat("processed") == 6)
+    assert len(redis.queued("hooks-slow")) == 1
+
+
+def test_start_times_are_deleted_once_they_no_longer_count(daemon, redis, ledger):
+    redis.push("Note")
+    daemon.configure(queue={"default": {"rate": "1/100ms"}}, daemon={"dead_after": 1}).start().until(
+        ledger.values
+    )
+    daemon.until(lambda: not redis.keys("*:starts:*") + redis.keys("*:expiries"))

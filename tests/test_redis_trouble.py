@@ -7,6 +7,9 @@ import signal
 import pytest
 
 import resqd
+from resqd.config import read_section
+from resqd.config.settings import Redis
+from resqd.store import Server
 from tests.support.waiting import until
 
 
@@ -230,3 +233,113 @@ def test_nonsense_in_resqds_own_keys_stops_nothing(daemon, redis, ledger):
     daemon.until(lambda: len(ledger.values()) > before + 3 and not redis.client.exists(inbox))
     daemon.stop()
     assert daemon.events("redis.unavailable") == []
+
+
+def test_a_snapshot_with_the_lease_of_a_replaced_worker_stalls_nothing(daemon, redis, client, ledger):
+    daemon.configure(queue={"default": {"max_running": 1}}).start()
+    client.enqueue("Gate", "g")
+    daemon.until(lambda: ledger.entries("start"))
+    redis.client.save()
+    ledger.open_gate("g")
+    [old] = redis.workers()
+    daemon.reload()
+    daemon.until(lambda: old not in redis.workers())
+    redis.kill()
+    redis.start().push("Note", "next")
+    daemon.until(lambda: ledger.values() == ["g", "g", "next"])
+    daemon.stop()
+    assert redis.leftovers() == []
+
+
+def test_idle_workers_give_up_what_a_snapshot_says_they_hold(daemon, redis, client, ledger):
+    daemon.configure(default={"concurrency": 3}).start()
+    client.enqueue("Gate", "g")
+    daemon.until(lambda: ledger.entries("start"))
+    redis.client.save()
+    ledger.open_gate("g")
+    daemon.until(lambda: redis.stat("processed"))
+    redis.kill()
+    redis.start()
+    daemon.until(lambda: ledger.values() == ["g", "g"])
+    redis.client.flushall()
+    daemon.until(lambda: len(redis.workers()) == 3)
+
+
+def test_a_place_whose_lease_is_gone_is_freed(daemon, redis, ledger):
+    redis.client.sadd("resque:resqd:1:running:default", "nobody")
+    redis.push("Note")
+    daemon.configure(queue={"default": {"max_running": 1}}).start().until(ledger.values)
+
+
+@pytest.mark.parametrize("how", [["Raise", "ValueError"], ["Run"]], ids=["raises", "crashes"])
+def test_a_record_may_be_longer_than_any_argument_that_redis_takes(daemon, redis, client, ledger, how):
+    redis.client.config_set("proto-max-bulk-len", "1mb")
+    name, *args = how
+    text = "x" * (2**20 - 70)
+    redis.push(name, *args, text if args else f"os._exit(1) #{text}")
+    client.enqueue("Note", "next")
+    client.enqueue("Note", "y" * 2**21, at=1)
+    daemon.configure(jobs={"retries": 1, "backoff": "1ms"}).start().until(
+        lambda: redis.stat("processed") == 4
+    )
+    [record] = redis.failures()
+    assert record["payload"]["args"][-1].endswith(text)
+    daemon.stop()
+    daemon.command("failed retry", "--all")
+    assert (len(redis.queued()), daemon.events("redis.unavailable")) == (1, [])
+
+
+def test_a_full_redis_is_reported_and_can_still_be_operated(daemon, redis, client, ledger):
+    client.enqueue("Gate", "g")
+    daemon.configure(daemon={"dead_after": 2}).start().until(lambda: redis.keys("resque:worker:*default"))
+    redis.client.config_set("maxmemory", 1)
+    status = daemon.command("status", check=False)
+    assert (status.returncode, "Redis is full" in status.stdout) == (1, True)
+    daemon.command("pause")
+    daemon.command("pause", "default")
+    daemon.command("cancel", ledger.entries("start")[0]["id"])
+    daemon.await_event("redis.full")
+    redis.client.config_set("maxmemory", 0)
+    daemon.command("status")
+
+
+def test_eviction_takes_nothing_that_correctness_needs(daemon, redis, client, ledger):
+    redis.client.set("resque:solo:queue:other:job:1", 1)
+    client.enqueue("Note", "first", queue="limited")
+    client.enqueue("Note", "second", queue="limited")
+    client.enqueue("Gate", "g", unique=True, priority=-1)
+    pool = {"queues": ["limited", "default"]}
+    daemon.configure(default=pool, queue={"limited": {"rate": "1/h"}}).start()
+    daemon.until(lambda: "g" in ledger.values("start") and redis.keys("*plugin-locks"))
+    redis.client.config_set("maxmemory-policy", "volatile-lru")
+    redis.client.config_set("maxmemory", 1)
+    daemon.until(lambda: not redis.client.info("keyspace")["db0"]["expires"])
+    redis.client.config_set("maxmemory", 0)
+    assert not client.enqueue("Gate", "g", unique=True)
+    client.enqueue("Note", "last")
+    ledger.open_gate("g")
+    daemon.until(lambda: "last" in ledger.values())
+    assert ledger.values() == ["first", "g", "last"]
+    assert (redis.keys("*:unique:*"), len(redis.keys("*plugin-locks"))) == ([], 1)
+
+
+def test_one_refused_command_costs_no_connection(redis):
+    server = Server(read_section(Redis, {"url": redis.url}))
+    first = server.call("CLIENT", "ID")
+    redis.client.execute_command("ACL", "SETUSER", "default", "-scan")
+    with pytest.raises(resqd.StoreError, match="refused SCAN"):
+        server.call("SCAN", 0)
+    assert server.call("CLIENT", "ID") == first
+
+
+def test_work_that_is_not_moving_is_unhealthy(daemon, redis, client):
+    daemon.start().command("status")
+    client.enqueue("Note", queue="mistyped")
+    redis.client.set("resque:resque_scheduler_leader_lock", "a scheduler that hangs")
+    client.enqueue("Note", at=1)
+    assert json.loads(daemon.command("status", "--json", check=False).stdout)["problems"][0].endswith(
+        "mistyped"
+    )
+    daemon.command("pause", "mistyped")
+    [problem] = json.loads(daemon.command("status", "--json", check=False).stdout)["problems"]
+    assert problem.startswith("delayed jobs are overdue by")

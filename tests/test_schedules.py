@@ -6,7 +6,9 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from resqd.config import read_section
-from resqd.config.settings import Schedule
+from resqd.config.settings import Redis, Schedule
+from resqd.store import Server, schedules
+from resqd.store.queues import Addressed
 from resqd.ticks import next_tick
 
 
@@ -83,3 +85,27 @@ def test_a_tick_can_be_skipped_while_the_last_run_is_unfinished(new_daemon, ledg
     assert len(fired(daemons)) == 1
     ledger.open_gate("g")
     daemons[0].until(lambda: len(ledger.values()) >= 2)
+
+
+def test_a_schedule_that_was_removed_across_a_restart_comes_back_as_new(daemon, redis):
+    yearly = {"yearly": {"job": "Note", "cron": "0 0 1 1 *"}}
+    daemon.configure(schedule=yearly).start()
+    [key] = daemon.until(lambda: redis.client.hkeys("resque:resqd:1:schedules"))
+    daemon.stop()
+    redis.client.hset(
+        "resque:resqd:1:schedules", mapping={key: "1000000000.0 fired", "another host's": "1.0 "}
+    )
+    daemon.configure(schedule=None).start().until(lambda: redis.client.hlen("resque:resqd:1:schedules") == 1)
+    daemon.stop()
+    daemon.configure(schedule=yearly).start().until(
+        lambda: redis.client.hlen("resque:resqd:1:schedules") == 2
+    )
+    daemon.stop()
+    assert fired([daemon]) == []
+
+
+def test_a_host_that_drops_a_schedule_costs_the_others_no_tick(redis):
+    server = Server(read_section(Redis, {"url": redis.url}))
+    tick = schedules.read(server, "key")
+    schedules.forget(server, "key")
+    assert schedules.fire(server, "key", tick, tick.now, Addressed("q", None, b"{}"), None).result == "fired"

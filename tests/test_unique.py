@@ -16,7 +16,8 @@ def test_uniqueness_is_by_name_and_arguments_or_by_key(client, redis):
     assert not client.enqueue("J", {"b": 2, "a": 1}, unique=True, queue="other")
     assert client.enqueue("K", {"a": 1, "b": 2}, unique=True)
     assert client.enqueue("J", 1, unique="key", delay=60)
-    assert not client.enqueue("K", 2, unique="key")
+    assert not client.enqueue("J", 2, unique="key")
+    assert client.enqueue("K", 2, unique="key")
     assert client.enqueue_many("J", [[1], [2], [1]], unique=True) == 2
     assert [client.enqueue_active_job("RailsJob", 1, unique=True) for _ in range(2)] == [True, False]
     with ThreadPoolExecutor(8) as pool:

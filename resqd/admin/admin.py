@@ -15,13 +15,13 @@ from resqd.admin.entries import Entry
 from resqd.admin.failed import Failed
 from resqd.admin.filter import Filter
 from resqd.admin.queues import Queues
-from resqd.admin.status import Status, Totals
+from resqd.admin.status import Status, Totals, problems_in_redis
 from resqd.admin.workers import Workers
 from resqd.config import settings
 from resqd.errors import Cancelled, Error, StoreError, error_name
-from resqd.store import Server, census, shelves
+from resqd.model.outcome import Outcome
+from resqd.store import Server, census
 from resqd.store.shelves import Fate
-from resqd.store.timers import FAILED_LIST
 from resqd.wire import records
 
 
@@ -86,8 +86,7 @@ class Admin:
                 self.failed.count(),
             )
             problems = [] if found else ["no daemon is running"]
-            if parked := shelves.parked(self._server).size:
-                problems.append(f"{parked:,} writes of jobs wait for a key of the wrong type to be removed")
+            problems += problems_in_redis(self._server, queues if found else [])
             return Status(problems, found, totals, queues, self.queues.are_all_paused())
         except StoreError as error:
             return Status([] if local and local.redis_error else [str(error)], [local] if local else [])
@@ -126,4 +125,4 @@ class Admin:
 def _record(queue: str, payload: bytes) -> Fate:
     failure = records.Failure(error_name(Cancelled), "cancelled by an operator before it ran", [])
     worker = ids.worker_id(os.getpid(), "admin", 0, ["cancel"])
-    return FAILED_LIST, records.failure_record(payload, failure, worker, queue)
+    return Outcome("fail", records.failure_record(payload, failure, worker, queue))

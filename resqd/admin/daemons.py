@@ -46,6 +46,7 @@ class Reload:
 @dataclass
 class Schedule:
     name: str
+    description: str | None
     job: str
     queue: str
     cron: str | None

@@ -8,6 +8,7 @@ from resqd.admin.entries import DelayedJob, base_name, digest, identify, parse
 from resqd.admin.filter import ALL, Filter
 from resqd.admin.sweep import Change, Progress, Source, Sweep, find, scan
 from resqd.errors import InvalidPayload
+from resqd.model.outcome import REMOVED
 from resqd.store import Server, shelves, timers
 from resqd.store.shelves import Fate
 
@@ -31,14 +32,14 @@ class Delayed:
 
     def run(self, where: Filter, dry_run: bool = False, progress: Progress | None = None) -> Change:
         """Move jobs to their queues now. Skips entries that name no job or queue."""
-        return self._sweep(where, shelves.open_envelope, self._route, dry_run, progress)
+        return self._sweep(where, shelves.waiting_job, self._route, dry_run, progress)
 
     def remove(self, where: Filter, dry_run: bool = False, progress: Progress | None = None) -> Change:
-        return self._sweep(where, lambda _: shelves.DROP, lambda _: shelves.DROP, dry_run, progress)
+        return self._sweep(where, lambda _: REMOVED, lambda _: REMOVED, dry_run, progress)
 
     def replace(self, where: Filter, fate: Callable[[bytes], Fate]) -> Change:
         """Send each job where `fate` says, given its payload."""
-        return self._sweep(where, lambda member: fate(shelves.open_envelope(member)[1]), fate, False, None)
+        return self._sweep(where, lambda member: fate(shelves.waiting_job(member).payload), fate, False, None)
 
     def _sweep(
         self,
@@ -63,9 +64,9 @@ class Delayed:
 
     def _waiting(self) -> Source[DelayedJob]:
         def read(member: bytes) -> DelayedJob:
-            to, payload = shelves.open_envelope(member)
-            queue = base_name(to.stored_name, self._server.suffix)
-            return DelayedJob(*identify(parse(payload), payload), queue, "", 0.0)
+            job = shelves.waiting_job(member)
+            queue = base_name(job.stored_name, self._server.suffix)
+            return DelayedJob(*identify(parse(job.payload), job.payload), queue, "", 0.0)
 
         return Source(shelves.waiting(self._server), read)
 

@@ -11,6 +11,7 @@ from resqd.admin.entries import Failure, base_name, digest, read_failure
 from resqd.admin.filter import ALL, Filter
 from resqd.admin.sweep import Change, Progress, Source, Sweep, find, scan
 from resqd.errors import InvalidPayload
+from resqd.model.outcome import REMOVED
 from resqd.store import Server, shelves
 from resqd.store.queues import Destination
 from resqd.store.server import text
@@ -83,7 +84,7 @@ class Failed:
     def remove(self, where: Filter, dry_run: bool = False, progress: Progress | None = None) -> Change:
         source = self._source(where)
         sweep = Sweep(self._server, where, dry_run, progress, source.shelf.size)
-        sweep.backwards(source, lambda _: shelves.DROP)
+        sweep.backwards(source, lambda _: REMOVED)
         return sweep.change
 
     def _source(self, where: Filter) -> Source[Failure]:
@@ -101,7 +102,7 @@ class Failed:
                         queue = base_name(queue, self._server.suffix)
                         queue.encode(errors="surrogateescape")  # Raises if no key can have that name.
                         to = Destination.of(queue, priority, self._server.suffix)
-                        return to, payload if priority is None else members([payload])[0]
+                        return to.with_payload(payload if priority is None else members([payload])[0])
         return None
 
 

@@ -11,11 +11,14 @@ from resqd.admin.filter import ALL, Filter
 from resqd.admin.sweep import Change, Progress, Source, Sweep, find, scan
 from resqd.admin.workers import Worker, Workers
 from resqd.errors import Error
+from resqd.model.outcome import REMOVED
 from resqd.queues import QueueSelector, matching
 from resqd.store import Server, pauses, plugin_locks, queues, shelves
 from resqd.store.shelves import Fate, Shelf
 from resqd.units import format_duration
 from resqd.wire.plugin_locks import lock_names
+
+NOBODY = "served by nobody"
 
 
 @dataclass
@@ -71,7 +74,7 @@ class Queues:
         self, queue: str, where: Filter, dry_run: bool = False, progress: Progress | None = None
     ) -> Change:
         """Remove jobs and release their uniqueness locks. `Filter()` clears the queue."""
-        return self._sweep(queue, where, lambda _: shelves.DROP, dry_run, progress)
+        return self._sweep(queue, where, lambda _: REMOVED, dry_run, progress)
 
     def replace(self, queue: str, where: Filter, fate: Callable[[bytes], Fate]) -> Change:
         """Send each job where `fate` says, given its payload."""
@@ -171,7 +174,7 @@ def _staffing_of_both(
         states = plain if plain_size else ranked if ranked_size else plain | ranked
         return _staffing(states, plain_size + ranked_size)
     if bool(plain) != bool(ranked):
-        return "unserved", f"its jobs {'with' if plain else 'without'} a priority are served by nobody"
+        return "unserved", f"its jobs {'with' if plain else 'without'} a priority are {NOBODY}"
     return _staffing(plain | ranked, plain_size + ranked_size)
 
 
@@ -182,4 +185,4 @@ def _staffing(states: set[str], size: int) -> tuple[str, str | None]:
         return "busy", "all its workers are busy"
     if "paused" in states:
         return "paused", "its daemons are paused by USR2"
-    return "unserved", f"its workers are {min(states)}" if states else "served by nobody"
+    return "unserved", f"its workers are {min(states)}" if states else NOBODY

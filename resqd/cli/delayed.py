@@ -65,10 +65,10 @@ def remove(file: Path | None, **given: Any) -> None:
 @basics
 def schedules(file: Path | None, as_json: bool) -> None:
     """List the running daemons' schedules, with their last and next runs."""
-    header, empty = "schedule job queue last next when", "No running daemon has a schedule."
+    header, empty = "schedule job queue last next when description", "No running daemon has a schedule."
     output.show(connect(file).schedules(), as_json, header, _schedule_row, empty)
 
 
 def _schedule_row(schedule: "Schedule") -> list[Cell]:
     runs = display.relative(schedule.last_run), display.relative(schedule.next_run)
-    return [schedule.name, schedule.job, schedule.queue, *runs, schedule.when]
+    return [schedule.name, schedule.job, schedule.queue, *runs, schedule.when, schedule.description or ""]

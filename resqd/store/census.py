@@ -3,6 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
+from resqd.ids import is_own_worker
 from resqd.store.server import Server, text
 
 _STEP = 500  # Workers to a script call.
@@ -35,9 +36,22 @@ def reports(server: Server) -> list[tuple[dict[str, Any], float]]:
 def workers(server: Server) -> dict[str, Registration]:
     ids = sorted(map(text, server.call("SMEMBERS", server.keys.workers)))
     found = [
-        one for at in range(0, len(ids), _STEP) for one in server.run("read_workers", *ids[at : at + _STEP])
+        one
+        for at in range(0, len(ids), _STEP)
+        for one in server.run("read_workers", workers=ids[at : at + _STEP])
     ]
     return {worker: Registration(*one) for worker, one in zip(ids, found, strict=True)}
+
+
+def other_workers(server: Server) -> dict[str, str]:
+    """The id and last heartbeat, if any, of each worker of another Resque."""
+    ids = [one for one in map(text, server.call("SMEMBERS", server.keys.workers)) if not is_own_worker(one)]
+    beats = server.call("HMGET", server.keys.heartbeats, *ids) if ids else []
+    return {worker: text(beat or b"") for worker, beat in zip(ids, beats, strict=True)}
+
+
+def is_full(server: Server) -> bool:
+    return bool(server.run("is_full"))
 
 
 def counts(server: Server) -> tuple[int, int]:

@@ -27,7 +27,7 @@ _PLAIN = {
 }
 
 
-class ClusterError(StoreError):
+class WrongServer(StoreError):
     """The URL names a Cluster node, a Sentinel or a missing database, which no waiting will cure."""
 
 
@@ -49,13 +49,13 @@ def connect(redis: settings.Redis) -> Any:
         connection.send_command("HELLO", 2)
         reply = connection.read_response()
     except (RedisError, ConfigError, OSError, TypeError, ValueError) as error:
-        kind = ClusterError if any(sign in str(error) for sign in _NO_SUCH_DATABASE) else StoreError
+        kind = WrongServer if any(sign in str(error) for sign in _NO_SUCH_DATABASE) else StoreError
         raise kind(f"cannot connect to {describe(redis)}: {error}") from None
     server = dict(zip(reply[::2], reply[1::2], strict=True))
     if server[b"mode"] == b"cluster":
-        raise ClusterError(f"{describe(redis)} is a Redis Cluster node; Resque's keys need a single primary")
+        raise WrongServer(f"{describe(redis)} is a Redis Cluster node; Resque's keys need a single primary")
     if server[b"mode"] == b"sentinel":
-        raise ClusterError(f"{describe(redis)} is a Sentinel; name it under [redis.sentinel] instead")
+        raise WrongServer(f"{describe(redis)} is a Sentinel; name it under [redis.sentinel] instead")
     if redis.sentinel and server[b"role"] != b"master":
         raise StoreError(f"{describe(redis)} is not yet a primary at {options['host']}:{options['port']}")
     return connection

@@ -12,6 +12,7 @@ _REQUEST_LIFETIME = 60
 
 
 class Pulse(NamedTuple):
+    is_full: bool  # Redis refuses new jobs.
     parked: int  # Writes that wait for a key of the wrong type to go away.
     dead: dict[str, float]  # Each daemon that seems dead, and the silence that must hold to recover it.
 
@@ -24,10 +25,15 @@ def beat(
     status: Mapping[str, object],
     workers: bool,
 ) -> Pulse:
-    parked, dead = server.run(
-        "heartbeat", daemon, dead_after, longest_gap, json.dumps(status), "1" if workers else ""
+    is_full, parked, dead = server.run(
+        "heartbeat",
+        daemon=daemon,
+        dead_after=dead_after,
+        longest_gap=longest_gap,
+        status=json.dumps(status),
+        with_workers=workers,
     )
-    return Pulse(parked, {text(dead[i]): float(dead[i + 1]) for i in range(0, len(dead), 2)})
+    return Pulse(bool(is_full), parked, {text(dead[i]): float(dead[i + 1]) for i in range(0, len(dead), 2)})
 
 
 def workers_of(server: Server, daemon: str) -> list[str]:
@@ -35,14 +41,14 @@ def workers_of(server: Server, daemon: str) -> list[str]:
 
 
 def forget(server: Server, daemon: str, silence: float | None = None) -> bool:
-    return bool(server.run("forget_daemon", daemon, "" if silence is None else silence))
+    return bool(server.run("forget_daemon", daemon=daemon, silence=silence))
 
 
 def send_request(server: Server, daemon: str, request: Mapping[str, object]) -> str:
     """Returns the token under which the daemon will answer."""
     token = os.urandom(8).hex()
-    server.call("RPUSH", server.keys.inbox + daemon, json.dumps({**request, "token": token}))
-    server.call("EXPIRE", server.keys.inbox + daemon, _REQUEST_LIFETIME)
+    entry = json.dumps({**request, "token": token})
+    server.write_anyway("RPUSH", server.keys.inbox + daemon, entry, lifetime=_REQUEST_LIFETIME)
     return token
 
 
@@ -56,7 +62,7 @@ def take_requests(server: Server, daemon: str) -> list[dict[str, Any]]:
 
 
 def answer(server: Server, token: str, reply: Mapping[str, object]) -> None:
-    server.call("SET", server.keys.reply + token, json.dumps(reply), "EX", _REQUEST_LIFETIME)
+    server.write_anyway("SET", server.keys.reply + token, json.dumps(reply), lifetime=_REQUEST_LIFETIME)
 
 
 def take_answer(server: Server, token: str) -> dict[str, Any] | None:

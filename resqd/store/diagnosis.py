@@ -6,7 +6,7 @@ from contextlib import suppress
 from resqd.errors import ConfigError, StoreError
 from resqd.queues import QueueSelector, base_name
 from resqd.store import plugin_locks, queues, tracking
-from resqd.store.connection import ClusterError
+from resqd.store.connection import WrongServer
 from resqd.store.server import Server, text
 from resqd.wire.plugin_locks import lock_names
 
@@ -18,7 +18,7 @@ def examine(server: Server, pools: Sequence[Sequence[str]]) -> tuple[str, list[s
     """The server's version, and warnings. Raises StoreError if resqd cannot work with it."""
     try:
         server.run("probe")
-    except ClusterError as error:
+    except WrongServer as error:
         raise ConfigError(str(error)) from None  # `resqd run` gives up on it with the same status.
     hello = server.call("HELLO", 2)
     version = text(hello[hello.index(b"version") + 1])

@@ -2,10 +2,13 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from resqd.config import settings
-from resqd.store.server import Argument, Server, text
+from resqd.model.outcome import Outcome
+from resqd.store.scripts import pack
+from resqd.store.server import Server, text
 
 FAIL, RETRY, SNOOZE, MARK = "fail", "retry", "snooze", "mark"
 
@@ -18,20 +21,25 @@ class Ending(NamedTuple):
     delay: float = 0.0
     data: Sequence[bytes] = ()
 
-    def arguments(self) -> tuple[Argument, ...]:
-        return self.done, self.action, self.delay, *self.data
+    def report(self) -> dict[str, object]:
+        if self.action in ("", MARK):
+            return {"done": self.done, "interrupted": self.data}
+        return {"done": self.done, "outcome": Outcome(self.action, self.data[0], self.delay)}  # type: ignore[arg-type]
 
 
-class Sources(NamedTuple):
-    """Where a claim looks, encoded once for many claims."""
+@dataclass(frozen=True)
+class Sources:
+    """Where a claim looks, packed once for many claims."""
 
     queues: bytes
-    limits: bytes
-    known: int | str  # The size of the set of queues from which globs were expanded.
+    limits: bytes | None
+    known: int | None  # The size of the set of queues from which globs were expanded.
 
     @classmethod
-    def of(cls, queues: Sequence[str], limits: bytes = b"{}", known: int | None = None) -> "Sources":
-        return cls(_json(queues), limits, "" if known is None else known)
+    def of(
+        cls, queues: Sequence[str], limits: Mapping[str, object] | None = None, known: int | None = None
+    ) -> "Sources":
+        return cls(pack(queues), pack(limits) if limits else None, known)
 
 
 class Batch(NamedTuple):
@@ -47,13 +55,10 @@ class Lease(NamedTuple):
     jobs: list[bytes]
 
 
-def encode_limits(queues: Mapping[str, settings.Queue]) -> bytes:
-    limits = {
-        name: ({"max_running": queue.max_running} if queue.max_running else {})
-        | (queue.rate._asdict() if queue.rate else {})
-        for name, queue in queues.items()
-    }
-    return _json({name: limit for name, limit in limits.items() if limit})
+def limit_of(queue: settings.Queue) -> dict[str, object]:
+    """As lua/lib/limits.lua takes it. Empty if the queue has no limit."""
+    rate = queue.rate._asdict() if queue.rate else {}
+    return rate | ({"max_running": queue.max_running} if queue.max_running else {})
 
 
 def prepare(server: Server) -> None:
@@ -64,7 +69,7 @@ def prepare(server: Server) -> None:
 
 
 def register(server: Server, worker: str, daemon: str, batch: int, dead_after: float) -> None:
-    server.run("register", worker, daemon, batch, dead_after)
+    server.run("register", worker=worker, daemon=daemon, batch=batch, dead_after=dead_after)
 
 
 def claim(
@@ -78,9 +83,16 @@ def claim(
     plugin_locks: Sequence[bytes] = (),
 ) -> Batch | None:
     """End the last batch and claim the next. None means that the lease is gone."""
-    locks = _json([text(name) for name in plugin_locks]) if plugin_locks else b""
-    more = b"1" if look_for_more else b""
-    reply = server.run("claim", worker, number, want, *sources, more, locks, *ending.arguments())
+    reply = server.run(
+        "claim",
+        worker=worker,
+        number=number,
+        report=ending.report(),
+        want=want,
+        sources=sources,
+        look_for_more=look_for_more,
+        plugin_locks=plugin_locks,
+    )
     if reply is None:
         return None
     jobs, queue, notes = reply
@@ -89,25 +101,25 @@ def claim(
 
 def trim(server: Server, worker: str, batch: int, done: int, kept: int) -> tuple[str, bytes] | None:
     """Take back what a worker will not start. Returns the queue and payload of the job that it is on."""
-    reply = server.run("trim", worker, batch, done, kept)
+    reply = server.run("trim", worker=worker, batch=batch, done=done, kept=kept)
     return (text(reply[0]), reply[1]) if reply else None
 
 
 def publish(server: Server, worker: str, batch: int, record: bytes, summary: Mapping[str, object]) -> None:
-    server.run("publish", worker, batch, record, json.dumps(summary))
+    server.run("publish", worker=worker, batch=batch, record=record, summary=json.dumps(summary))
 
 
 def read(server: Server, worker: str) -> Lease | None:
-    reply = server.run("read_lease", worker)
+    reply = server.run("read_lease", worker=worker)
     return Lease(reply[0], text(reply[1]), reply[2], reply[3]) if reply else None
 
 
 def close(server: Server, worker: str, batch: int, ending: Ending, silence: float | None = None) -> bool:
     """End the batch and the lease, if it is still at `batch` and its daemon has kept `silence`."""
-    return bool(
-        server.run("close", worker, batch, "" if silence is None else silence, *ending.arguments()) == 1
-    )
+    return bool(server.run("close", worker=worker, batch=batch, report=ending.report(), silence=silence))
 
 
-def _json(value: object) -> bytes:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="surrogateescape")
+def batch_numbers(server: Server, daemon: str) -> dict[str, int]:
+    """The number of the last claim in each of a daemon's leases, by worker."""
+    reply = server.run("read_batch_numbers", daemon=daemon)
+    return {text(worker): int(batch) for worker, batch in zip(reply[::2], reply[1::2], strict=True)}

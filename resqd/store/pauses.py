@@ -16,8 +16,8 @@ def paused_queues(server: Server) -> set[str]:
 def pause(server: Server, queue: str | None) -> bool:
     """One queue, or all. Returns whether that changed anything."""
     if queue is None:
-        return bool(server.call("GETSET", server.keys.pause_all, "true") != b"true")
-    return bool(server.call("SADD", server.keys.paused, queue))
+        return bool(server.write_anyway("GETSET", server.keys.pause_all, "true") != b"true")
+    return bool(server.write_anyway("SADD", server.keys.paused, queue))
 
 
 def resume(server: Server, queue: str | None) -> bool:

@@ -1,18 +1,17 @@
-"""The locks that other Resques' uniqueness plugins take."""
+"""The locks of other Resques: those of their uniqueness plugins, and those of their schedulers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from resqd.store.server import Server, text
 
 _PREFIXES = ("solo:queue:", "loners:queue:", "lock:")
-
+_LIKELY = "*[sl]o[lnc][oek]*"  # Matches solo, lone and lock.
 START = b"0"
 
 
 def release(server: Server, names: Sequence[bytes]) -> None:
-    prefix = server.keys.namespace.encode()
-    if names and server.call("DEL", *(prefix + name for name in names)):
-        note_in_use(server)
+    if names:
+        server.run("release_plugin_locks", names=names)
 
 
 def note_in_use(server: Server) -> None:
@@ -21,8 +20,26 @@ def note_in_use(server: Server) -> None:
 
 
 def scan(server: Server, cursor: bytes) -> tuple[bytes, list[str]]:
-    """The locks among the next thousand keys, and the cursor after them, which is START at the end."""
+    """The uniqueness locks among the next thousand keys, and the cursor after them, START at the end.
+
+    It also notes any scheduler's lock that it comes across.
+    """
     namespace = server.keys.namespace
-    cursor, keys = server.call("SCAN", cursor, "MATCH", "*:[sl]o[lnc][oek]*", "COUNT", 1000)
-    prefixes = tuple(namespace + prefix for prefix in _PREFIXES)
-    return cursor, [key.removeprefix(namespace) for key in map(text, keys) if key.startswith(prefixes)]
+    cursor, found = server.call("SCAN", cursor, "MATCH", _LIKELY, "COUNT", 1000)
+    keys, prefixes = list(map(text, found)), tuple(namespace + prefix for prefix in _PREFIXES)
+    note_schedulers(server, keys)
+    return cursor, [key.removeprefix(namespace) for key in keys if key.startswith(prefixes)]
+
+
+def note_schedulers(server: Server, keys: Iterable[str]) -> bool:
+    """Ruby's lock may have any prefix, so scripts can check only those that a daemon has seen.
+
+    Returns whether such a lock was among the keys.
+    """
+    start, end = server.keys.ruby_scheduler_start, server.keys.ruby_scheduler_end
+    found = {key for key in keys if key.startswith(start) and key.endswith(end)} - {
+        server.keys.ruby_scheduler
+    }
+    if found:
+        server.write_anyway("SADD", server.keys.scheduler_locks, *found)
+    return bool(found)

@@ -1,41 +1,59 @@
 """Putting jobs into queues, now or later."""
 
+import os
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from resqd.errors import StoreError
 from resqd.queues import base_name
 from resqd.store.server import Server, text
 
 
-class Destination(NamedTuple):
+@dataclass(frozen=True)
+class Destination:
     stored_name: str  # With the priority suffix, if there is a score.
-    score: float | str  # Empty for a plain list.
+    score: str | None  # None for a plain list.
 
     @classmethod
     def of(cls, queue: str, priority: float | None, suffix: str) -> "Destination":
         if priority is None:
-            return cls(queue, "")
-        return cls(base_name(queue, suffix) + suffix, int(priority))
+            return cls(queue, None)
+        return cls(base_name(queue, suffix) + suffix, str(int(priority)))
+
+    def with_payload(self, payload: bytes) -> "Addressed":
+        return Addressed(self.stored_name, self.score, payload)
 
 
-class When(NamedTuple):
-    at: float | str = ""  # Empty for now, by Redis's clock.
+@dataclass(frozen=True)
+class Addressed(Destination):
+    """A job on its way to a queue."""
+
+    payload: bytes
+
+
+@dataclass(frozen=True)
+class When:
+    at: float | None = None  # None for now, by Redis's clock.
     delay: float = 0.0
 
 
 def enqueue(server: Server, to: Destination, payloads: Sequence[bytes]) -> None:
-    server.run("enqueue", *to, *payloads)
+    server.run("enqueue", to=to, payloads=payloads)
 
 
 def enqueue_delayed(server: Server, when: When, entries: Sequence[bytes]) -> None:
-    server.run("enqueue_delayed", *when, *entries)
+    server.run("enqueue_delayed", when=when, entries=entries)
 
 
-def enqueue_unique(
-    server: Server, to: Destination, when: When, lifetime: float, payloads: Sequence[bytes]
+def enqueue_each(
+    server: Server, to: Destination, when: When, unique_for: float | None, payloads: Sequence[bytes]
 ) -> int:
-    return int(server.run("enqueue_unique", *to, *when, lifetime, *payloads))
+    """For jobs with metadata. Returns how many were added, since a unique one may not be."""
+    token = os.urandom(6).hex()
+    return int(
+        server.run("enqueue_each", to=to, when=when, unique_for=unique_for, token=token, payloads=payloads)
+    )
 
 
 def names(server: Server, call: Callable[..., Any] | None = None) -> list[str]:

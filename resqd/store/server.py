@@ -1,20 +1,25 @@
 """Sends commands and scripts to one Redis, from any thread, and turns every failure into StoreError."""
 
 import os
+import re
 import time
 from typing import Any
 
-from redis.exceptions import NoScriptError, RedisError, ResponseError
+from redis.exceptions import NoScriptError, ReadOnlyError, RedisError, ResponseError
 
 from resqd.config import settings
 from resqd.errors import StoreError
 from resqd.store import connection
 from resqd.store.keys import Keys
-from resqd.store.scripts import Script, assemble
+from resqd.store.scripts import Script, assemble, pack_arguments
 
 Argument = bytes | str | int | float
 
 _TRUSTED_IDLE = 0.05  # A connection that was idle for longer is checked before it is used.
+
+
+class Refused(StoreError):
+    """Redis was reached, and answered with an error."""
 
 
 class Server:
@@ -35,9 +40,9 @@ class Server:
         except RedisError as error:
             raise self.error(str(command[0]), error) from None
 
-    def run(self, script: str, *args: Argument) -> Any:
-        """Run `lua/<script>.lua` with these as its ARGV."""
-        source, sha = self.script(script)
+    def run(self, script: str, /, **named: object) -> Any:
+        """Run `lua/<script>.lua`, which finds these in its table `args`."""
+        (source, sha), args = self.script(script), pack_arguments(named)
         try:
             try:
                 return self._exchange((b"EVALSHA", sha, b"0", *args))
@@ -46,6 +51,10 @@ class Server:
         except RedisError as error:
             raise self.error(f"the script {script} (EVAL)", error) from None
 
+    def write_anyway(self, *command: Argument, lifetime: float | None = None) -> Any:
+        """A small write that works even while Redis is full. After `lifetime`, a daemon deletes its key."""
+        return self.run("write_anyway", command=command, lifetime=lifetime)
+
     def script(self, name: str) -> Script:
         if name not in self._scripts:
             self._scripts[name] = assemble(name, self.keys, self.suffix)
@@ -53,7 +62,7 @@ class Server:
 
     def error(self, command: str, cause: Exception) -> StoreError:
         if isinstance(cause, ResponseError):
-            return StoreError(f"{self.name} refused {command}: {cause}")
+            return Refused(f"{self.name} refused {command}: {cause}")
         return StoreError(f"lost {self.name}: {cause}")
 
     def close(self) -> None:
@@ -66,13 +75,12 @@ class Server:
         try:
             link.send_command(*command)
             reply = link.read_response()
-        except NoScriptError:
-            self._idle.append((link, time.monotonic()))
-            raise
-        except BaseException:
-            # Also after a refusal: READONLY means that the primary has moved, and the others lead there too.
-            link.disconnect()
-            self.close()
+        except BaseException as error:
+            if _is_mere_refusal(error):
+                self._idle.append((link, time.monotonic()))
+            else:
+                link.disconnect()
+                self.close()  # The other connections lead to the same server.
             raise
         self._idle.append((link, time.monotonic()))
         return reply
@@ -93,6 +101,12 @@ class Server:
 def text(reply: bytes) -> str:
     """A name from Redis as text. Bytes that are not UTF-8 survive the way back."""
     return reply.decode(errors="surrogateescape")
+
+
+def _is_mere_refusal(error: BaseException) -> bool:
+    """Whether only this command failed. A replica's refusal means that the primary has moved."""
+    is_replica = isinstance(error, ReadOnlyError) or re.search("READONLY|MASTER", str(error))
+    return isinstance(error, ResponseError) and not is_replica
 
 
 def _is_open(link: Any) -> bool:

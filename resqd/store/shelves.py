@@ -4,14 +4,13 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from resqd.store.queues import Destination
-from resqd.store.server import Argument, Server, text
-from resqd.store.timers import FAILED_LIST
+from resqd.model.outcome import Outcome
+from resqd.store.queues import Addressed
+from resqd.store.server import Server, text
 
 _STEP = 500  # Keys to a script call.
 
-Fate = tuple[Destination, bytes]  # Where an entry goes, and as what.
-DROP: Fate = FAILED_LIST, b""
+Fate = Addressed | Outcome  # A stored entry joins a queue, or ends.
 
 
 class Shelf(NamedTuple):
@@ -19,7 +18,7 @@ class Shelf(NamedTuple):
     kind: str  # Redis's name for its type.
     size: int
     is_highest_first: bool = False
-    second: str = ""  # Of a list of delayed entries.
+    second: str | None = None  # Of a list of delayed entries.
 
 
 def failed(server: Server) -> Shelf:
@@ -65,6 +64,12 @@ def delayed(server: Server, start: int | None = None) -> Iterator[tuple[float, S
         after = f"({text(reply[-1])}"
 
 
+def first_due(server: Server) -> float | None:
+    """The earliest time for which a delayed job or a retry waits."""
+    sets = [one for one in _measure(server, [server.keys.waiting, server.keys.delayed_seconds]) if one.size]
+    return min((float(server.call("ZRANGE", one.key, 0, 0, "WITHSCORES")[1]) for one in sets), default=None)
+
+
 def count_seconds(server: Server) -> int:
     return int(server.call("ZCARD", server.keys.delayed_seconds))
 
@@ -80,25 +85,36 @@ def due_time(server: Server, member: bytes) -> float | None:
     return None if score is None else float(score)
 
 
-def open_envelope(member: bytes) -> Fate:
-    """A member of the waiting set as its queue and payload; see lib/envelope.lua."""
+def waiting_job(member: bytes) -> Addressed:
+    """A member of the waiting set as its queue and payload; see lua/lib/waiting.lua."""
     header, _, payload = member.partition(b"\n")
-    return Destination(*json.loads(text(header))[1:]), payload
+    _token, stored_name, score = json.loads(text(header))
+    return Addressed(stored_name, score or None, payload)
 
 
 def take(
     server: Server, shelf: Shelf, start: int, stop: int, moves: Sequence[tuple[bytes, Fate]]
 ) -> list[bytes]:
     """Send on those of the entries that are still between `start` and `stop`, and return them."""
-    arguments: list[Argument] = []
-    for entry, (destination, payload) in moves:
-        arguments += entry, *destination, payload
-    taken = server.run("take", shelf.key, shelf.kind, shelf.second, start, stop - 1, *arguments)
+    taken = server.run(
+        "take",
+        key=shelf.key,
+        kind=shelf.kind,
+        second=shelf.second,
+        first=start,
+        last=stop - 1,
+        moves=[as_table(*move) for move in moves],
+    )
     return [moves[number][0] for number in taken]
+
+
+def as_table(entry: bytes, fate: Fate) -> dict[str, object]:
+    """A move, as lua/lib/move.lua takes it."""
+    return {"entry": entry, "outcome" if isinstance(fate, Outcome) else "job": fate}
 
 
 def _measure(server: Server, keys: Sequence[str]) -> list[Shelf]:
     found = [
-        one for at in range(0, len(keys), _STEP) for one in server.run("measure", *keys[at : at + _STEP])
+        one for at in range(0, len(keys), _STEP) for one in server.run("measure", keys=keys[at : at + _STEP])
     ]
     return [Shelf(key, text(kind), size) for key, (kind, size) in zip(keys, found, strict=True)]

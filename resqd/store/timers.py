@@ -1,17 +1,16 @@
-"""Jobs that wait for their time: retries, resque-scheduler's delayed jobs, and schedules."""
+"""Jobs that wait for their time: retries, and resque-scheduler's delayed jobs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from resqd.errors import InvalidPayload
-from resqd.store.queues import Destination
-from resqd.store.server import Argument, Server, text
+from resqd.store.queues import Addressed, Destination
+from resqd.store.server import Server
+from resqd.store.shelves import Fate, as_table
 from resqd.wire.payload import compact, document
 from resqd.wire.priority import members, split_class
 
 _STEP = 200  # Few enough that Redis is never blocked for long.
-
-FAILED_LIST = Destination("", "")
 
 
 class Delayed(NamedTuple):
@@ -19,36 +18,21 @@ class Delayed(NamedTuple):
     entry: bytes
 
 
-class Tick(NamedTuple):
-    now: float
-    last: str  # Kept as text, because the script compares it exactly.
-    result: str  # "fired", "skipped" or "".
-
-    @property
-    def since(self) -> float:
-        """The time of the last tick, or when the schedule was first seen."""
-        return float(self.last.split()[0])
-
-    @property
-    def has_ticked(self) -> bool:
-        return len(self.last.split()) > 1
-
-
 def promote(server: Server) -> float | None:
     """Move some retries that are due. Returns the seconds until the next is, if any waits."""
-    wait = server.run("promote", _STEP)
+    wait = server.run("promote", most=_STEP)
     return None if wait is None else float(wait)
 
 
 def peek_delayed(server: Server) -> tuple[float | None, list[Delayed]]:
     """The seconds until there is more to do, if ever, and some entries that are due."""
-    if not (reply := server.run("peek_delayed", _STEP)):
+    if not (reply := server.run("peek_delayed", most=_STEP)):
         return None, []
     wait, due = reply
     return float(wait), [Delayed(*due[i : i + 2]) for i in range(0, len(due), 2)]
 
 
-def route(entry: bytes, suffix: str) -> tuple[Destination, bytes]:
+def route(entry: bytes, suffix: str) -> Addressed:
     """An entry's queue and its payload there. Raises InvalidPayload."""
     found = document(entry)
     if not isinstance(queue := found.get("queue"), str) or not queue:
@@ -60,36 +44,17 @@ def route(entry: bytes, suffix: str) -> tuple[Destination, bytes]:
         raise InvalidPayload("the delayed entry's queue is not valid text") from None
     payload = entry[: -len(tail)] + b"}" if entry.endswith(tail) else entry.strip()
     priority = split_class(found["class"])[1]
-    return Destination.of(queue, priority, suffix), payload if priority is None else members([payload])[0]
+    to = Destination.of(queue, priority, suffix)
+    return to.with_payload(payload if priority is None else members([payload])[0])
 
 
-def move_delayed(server: Server, moves: Iterable[tuple[Delayed, Destination, bytes]]) -> None:
-    arguments: list[Argument] = []
-    for delayed, destination, payload in moves:
-        arguments += *delayed, *destination, payload
-    server.run("move_delayed", *arguments)
+def move_delayed(server: Server, moves: Sequence[tuple[Delayed, Fate]]) -> None:
+    tables = [as_table(delayed.entry, fate) for delayed, fate in moves]
+    server.run("move_delayed", moves=tables, seconds=[delayed.second for delayed, _ in moves])
 
 
-def read_tick(server: Server, schedule: str) -> Tick:
-    return _tick(server, schedule, "")
-
-
-def fire_tick(
-    server: Server,
-    schedule: str,
-    last: str,
-    due: float,
-    to: Destination,
-    payload: bytes,
-    lock_for: float | None,
-) -> Tick:
-    return _tick(server, schedule, last, due, *to, payload, lock_for or "")
-
-
-def forget_schedule(server: Server, schedule: str) -> None:
-    server.call("HDEL", server.keys.schedules, schedule)
-
-
-def _tick(server: Server, *arguments: Argument) -> Tick:
-    now, last, result = server.run("tick", *arguments)
-    return Tick(float(now), text(last), text(result))
+def shorten_waits(server: Server) -> Iterator[None]:
+    """Let no job wait longer than its delay, whatever Redis's clock did. It yields after each short step."""
+    cursor = b"0"
+    while (cursor := server.run("shorten_waits", cursor=cursor)) != b"0":
+        yield

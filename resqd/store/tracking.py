@@ -11,11 +11,13 @@ from typing import Any
 from redis.exceptions import RedisError, ResponseError
 
 from resqd.queues import base_name
-from resqd.store import connection, queues
+from resqd.store import connection, plugin_locks, queues
 from resqd.store.server import Argument, Server, text
 
 
 class Tracker:
+    FLUSHED = ""  # Among the changed keys, this says that all were deleted.
+
     def __init__(self, server: Server) -> None:
         self._server = server
         self._reader = connection.connect(server.settings)
@@ -26,6 +28,9 @@ class Tracker:
         with self._errors("CLIENT TRACKING"):
             try:
                 listener_id = _call(self._listener, "CLIENT", "ID")
+                # A Ruby scheduler's lock cannot be read before its name is known, so hear of all like it.
+                watch = "BCAST", "PREFIX", server.keys.ruby_scheduler_start
+                _call(self._listener, "CLIENT", "TRACKING", "ON", "REDIRECT", listener_id, *watch)
                 _call(self._listener, "SUBSCRIBE", "__redis__:invalidate")
                 _call(self._reader, "CLIENT", "TRACKING", "ON", "REDIRECT", listener_id)
             except ResponseError as error:
@@ -46,9 +51,11 @@ class Tracker:
             self._unanswered_pings = 0
             match self._listener.read_response():
                 case [b"message", _, None]:
-                    return list(armed)
+                    return [self.FLUSHED, *armed]
                 case [b"message", _, keys]:
-                    return [text(key) for key in keys]
+                    if plugin_locks.note_schedulers(self._server, changed := list(map(text, keys))):
+                        changed.append(self._server.keys.ruby_scheduler)  # It means the same.
+                    return changed
             return []
 
     def check(self) -> None:
@@ -82,9 +89,13 @@ def queue_keys(server: Server, names: Iterable[str]) -> list[str]:
     return [prefix + name for queue in names for name in {queue, base_name(queue, suffix) + suffix}]
 
 
-def gate_keys(server: Server, limited: Iterable[str]) -> list[str]:
-    """The keys whose change may let waiting jobs start."""
-    return [server.keys.pause_all, server.keys.paused, *(server.keys.running + queue for queue in limited)]
+def pause_keys(server: Server) -> list[str]:
+    return [server.keys.pause_all, server.keys.paused]
+
+
+def place_keys(server: Server, limited: Iterable[str]) -> list[str]:
+    """The keys whose change may free one of these queues' max_running places."""
+    return [server.keys.running + base_name(queue, server.suffix) for queue in limited]
 
 
 def timer_keys(server: Server) -> tuple[list[str], list[str]]:

@@ -2,23 +2,41 @@
 
 from resqd.errors import InvalidPayload, error_name
 from resqd.log import log
-from resqd.store import Server, timers
-from resqd.store.queues import Destination
+from resqd.model.outcome import Outcome
+from resqd.store import Server, plugin_locks, timers
+from resqd.store.server import Refused
+from resqd.store.shelves import Fate
 from resqd.wire.records import Failure, failure_record
 
 
-def move_due(server: Server, worker: str) -> float | None:
-    """Move some. Returns the seconds until there is more to do, if that is known."""
-    wait, due = timers.peek_delayed(server)
-    if due:
-        timers.move_delayed(server, [(one, *_route(one.entry, server.suffix, worker)) for one in due])
-    return wait
+class DelayedMover:
+    def __init__(self, server: Server, worker: str) -> None:
+        """`worker` is the name in the failure record of a bad entry."""
+        self._server, self._worker = server, worker
+        self._cursor: bytes | None = plugin_locks.START
 
+    def step(self) -> float | None:
+        """Move some. Returns the seconds until there is more to do, if that is known."""
+        wait, due = timers.peek_delayed(self._server)
+        if wait is not None and self._cursor:
+            self._look_for_schedulers(self._cursor)
+            return 0
+        if due:
+            timers.move_delayed(self._server, [(one, self._route(one.entry)) for one in due])
+        return wait
 
-def _route(entry: bytes, suffix: str, worker: str) -> tuple[Destination, bytes]:
-    try:
-        return timers.route(entry, suffix)
-    except InvalidPayload as error:
-        failure = Failure.bounded(error_name(InvalidPayload), str(error), [])
-        log.error("delayed.invalid", error=failure.error)
-        return timers.FAILED_LIST, failure_record(entry, failure, worker, "delayed")
+    def _look_for_schedulers(self, cursor: bytes) -> None:
+        """Before the first move, search all keys for a Ruby scheduler whose lock has a prefix."""
+        try:
+            cursor = plugin_locks.scan(self._server, cursor)[0]
+        except Refused:  # A restricted user need not have SCAN.
+            cursor = plugin_locks.START
+        self._cursor = None if cursor == plugin_locks.START else cursor
+
+    def _route(self, entry: bytes) -> Fate:
+        try:
+            return timers.route(entry, self._server.suffix)
+        except InvalidPayload as error:
+            failure = Failure.bounded(error_name(InvalidPayload), str(error), [])
+            log.error("delayed.invalid", error=failure.error)
+            return Outcome("fail", failure_record(entry, failure, self._worker, "delayed"))

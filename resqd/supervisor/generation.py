@@ -6,7 +6,7 @@ from functools import cached_property
 from resqd.config import Config
 from resqd.errors import ConfigError
 from resqd.queues import QueueSelector
-from resqd.store import Server, tracking
+from resqd.store import Server
 from resqd.supervisor.crew import Crew
 from resqd.supervisor.pool import Pool
 from resqd.supervisor.review import Review
@@ -57,13 +57,10 @@ class Generation:
         ]
 
     def interests(self, server: Server) -> list[Interest]:
-        gates = tracking.gate_keys(
-            server, (name for name, queue in self.config.queue.items() if queue.max_running)
-        )
         return [
             Interest(
                 pool.bell.ring,
-                hints=gates,
+                has_places=lambda queue: self.config.queue_section(queue).max_running,
                 queues=QueueSelector(pool.settings.queues, server.suffix),
                 is_busy=pool.bell.is_unanswered,
             )

@@ -3,12 +3,11 @@
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 
 from resqd.errors import StoreError
 from resqd.log import log
-from resqd.store import Server, daemons, plugin_locks
-from resqd.store.connection import ClusterError
+from resqd.store import Server, daemons
+from resqd.store.connection import WrongServer
 from resqd.supervisor import recovery
 from resqd.supervisor.outage import Outage
 from resqd.supervisor.state_dir import EarlierRun
@@ -33,13 +32,13 @@ class Heartbeat:
         self._is_unbroken = False
         self._workers_due = 0.0
         self._parked = 0
-        self._cursor = plugin_locks.START
         self._thread = threading.Thread(target=self._run, name="heartbeat", daemon=True)
         self.dead_after = 0.0
         self.status: Mapping[str, object] = {}
         self.has_recovered = False  # No worker claims until the last run's jobs are back in line.
         self.has_signed_off = False
-        self.refusal: ClusterError | None = None
+        self.is_redis_full = False
+        self.refusal: WrongServer | None = None
 
     def start(self) -> None:
         self._thread.start()
@@ -61,7 +60,7 @@ class Heartbeat:
                 self._beat(interval)
             except StoreError as error:
                 self._is_unbroken, interval = False, _RETRY_AFTER
-                if isinstance(error, ClusterError) and not self.has_recovered:
+                if isinstance(error, WrongServer) and not self.has_recovered:
                     self.refusal = error
                 else:
                     self._outage.report(self, error)
@@ -86,13 +85,12 @@ class Heartbeat:
         self._is_unbroken = True
         if with_workers:
             self._workers_due = time.monotonic() + _RESQUE_INTERVAL
-        with suppress(StoreError):  # A restricted user need not have SCAN.
-            self._cursor, locks = plugin_locks.scan(self._server, self._cursor)
-            if locks:
-                plugin_locks.note_in_use(self._server)
         if not self.has_recovered:
             self.has_recovered = True
             self._on_change()
+        if pulse.is_full and not self.is_redis_full:
+            log.error("redis.full", why="it has reached maxmemory, and refuses new jobs")
+        self.is_redis_full = pulse.is_full
         if pulse.parked and not self._parked:
             why = (
                 "their queue or the failed list has the wrong type; they move there once that key is removed"

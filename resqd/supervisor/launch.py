@@ -16,9 +16,8 @@ from resqd.errors import ConfigError
 
 _PACKAGE = Path(__file__).parent.parent
 # What a worker imports, and what those import in one version or another.
-_LIBRARIES = (
-    "redis hiredis structlog tomli setproctitle async_timeout deprecated wrapt packaging typing_extensions"
-)
+_LIBRARIES = "redis hiredis msgpack structlog tomli setproctitle"
+_LIBRARIES += " async_timeout deprecated wrapt packaging typing_extensions"
 _SYSTEMD_VARIABLES = ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", "JOURNAL_STREAM")
 
 

@@ -7,7 +7,9 @@ from resqd import ids
 from resqd.store import Server, tracking
 from resqd.supervisor.crew import Crew
 from resqd.supervisor.generation import Generation
+from resqd.supervisor.housekeeper import Housekeeper
 from resqd.supervisor.inbox import Inbox
+from resqd.supervisor.lease_check import LeaseCheck
 from resqd.supervisor.outage import Outage
 from resqd.supervisor.timekeeper import Timekeeper
 from resqd.supervisor.wakeup import Interest, Wakeup
@@ -17,24 +19,35 @@ class Services:
     def __init__(self, server: Server, outage: Outage, crew: Crew, after_waking: Callable[[], None]) -> None:
         self._server, self._outage, self._after_waking = server, outage, after_waking
         self._timekeeper = Timekeeper(
-            server, outage, ids.worker_id(os.getpid(), "timekeeper", 0, ["delayed"])
+            server,
+            outage,
+            ids.worker_id(os.getpid(), "timekeeper", 0, ["delayed"]),
+            crew.run_dir.parent.parent,
         )
         self._inbox = Interest(Inbox(server, crew).check, tracking.inbox_keys(server, crew.daemon))
         self._wakeup: Wakeup | None = None
+        self._lease_check = LeaseCheck(server, crew)
+        self._housekeeper = Housekeeper(server, self._lease_check.request)
 
     def serve(self, generation: Generation) -> None:
+        self._timekeeper.schedules = generation.timers()
+        self._lease_check.dead_after = generation.config.daemon.dead_after
         if self._wakeup:
             self._wakeup.stop()
-        self._timekeeper.schedules = generation.timers()
+        else:
+            self._housekeeper.start()
         self._timekeeper.wake()
         timers = Interest(self._timekeeper.wake, *tracking.timer_keys(self._server))
         interests = [*generation.interests(self._server), timers, self._inbox]
         poll = generation.config.daemon.poll_interval
-        self._wakeup = Wakeup(self._server, self._outage, interests, poll, self._after_waking)
+        self._wakeup = Wakeup(
+            self._server, self._outage, interests, poll, self._after_waking, self._lease_check.request
+        )
 
     def wind_down(self) -> None:
         """Wake-ups go on, so that a job can still be cancelled during a stop."""
         self._timekeeper.stop()
+        self._housekeeper.stop()
 
     def schedules(self) -> list[dict[str, object]]:
         return [timer.describe() for timer in self._timekeeper.schedules]

@@ -3,23 +3,28 @@
 import math
 import threading
 import time
+from contextlib import suppress
+from pathlib import Path
 
 from resqd.errors import StoreError
-from resqd.store import Server, timers
-from resqd.supervisor import delayed
+from resqd.store import Server, schedules, timers
+from resqd.supervisor.delayed import DelayedMover
 from resqd.supervisor.outage import Outage
 from resqd.supervisor.schedules import Timer
 
 _RETRY_AFTER = 0.25
+_KNOWN_SCHEDULES = "schedules-1"  # The digit is the version of the format: one key on each line.
 
 
 class Timekeeper:
-    def __init__(self, server: Server, outage: Outage, worker: str) -> None:
+    def __init__(self, server: Server, outage: Outage, worker: str, state: Path) -> None:
         """`worker` is the name in the failure record of a bad delayed entry."""
-        self._server, self._outage, self._worker = server, outage, worker
+        self._server, self._outage = server, outage
+        self._mover = DelayedMover(server, worker)
+        self._known_file = state / _KNOWN_SCHEDULES
         self._wake = threading.Event()
         self._is_stopped = False
-        self._known: set[str] = set()
+        self._known = self._read_known()
         self.schedules: list[Timer] = []
         threading.Thread(target=self._run, name="timekeeper", daemon=True).start()
 
@@ -46,14 +51,23 @@ class Timekeeper:
                 self._outage.clear(self)
 
     def _step(self) -> float:
-        schedules = self.schedules
-        keys = {timer.key for timer in schedules}
-        for removed in self._known - keys:  # Else it would fire for the past if it came back.
-            timers.forget_schedule(self._server, removed)
-        self._known = keys
+        current = self.schedules
+        self._forget_removed({timer.key for timer in current})
         waits = [
-            *(timer.step(self._server, time.monotonic()) for timer in schedules),
+            *(timer.step(self._server, time.monotonic()) for timer in current),
             timers.promote(self._server),
-            delayed.move_due(self._server, self._worker),
+            self._mover.step(),
         ]
         return min((wait for wait in waits if wait is not None), default=math.inf)
+
+    def _forget_removed(self, keys: set[str]) -> None:
+        """Else a schedule would fire for the past if it came back. The file remembers across a restart."""
+        if keys != self._known:
+            for removed in self._known - keys:
+                schedules.forget(self._server, removed)
+            self._known = keys
+            with suppress(OSError):
+                self._known_file.write_text("".join(f"{key}\n" for key in keys))
+
+    def _read_known(self) -> set[str]:
+        return set(self._known_file.read_text().splitlines()) if self._known_file.exists() else set()

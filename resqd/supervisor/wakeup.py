@@ -24,7 +24,8 @@ class Interest:
     wake: Callable[[], object]
     work: Sequence[str] = ()  # Keys that hold work whenever they exist.
     hints: Sequence[str] = ()  # Keys whose change may free some.
-    queues: QueueSelector | None = None  # If given, `work` is the keys of its queues.
+    queues: QueueSelector | None = None  # If given, `work` and `hints` follow from its queues.
+    has_places: Callable[[str], object] = lambda queue: False  # Whether a queue has max_running.
     is_busy: Callable[[], bool] = lambda: False
     keys: frozenset[str] = frozenset()
     disarmed: set[str] = field(default_factory=set)
@@ -40,9 +41,10 @@ class Wakeup:
         interests: list[Interest],
         poll: float,
         after_waking: Callable[[], None],
+        after_gap: Callable[[], None],
     ) -> None:
         self._server, self._outage, self._interests = server, outage, interests
-        self._poll, self._after_waking = poll, after_waking
+        self._poll, self._after_waking, self._after_gap = poll, after_waking, after_gap
         self._has_globs = any(interest.queues and interest.queues.has_globs for interest in interests)
         self._names: list[str] | None = None
         self._stopped = threading.Event()
@@ -71,6 +73,7 @@ class Wakeup:
         if tracker.refusal and not self._has_warned:
             self._has_warned = True
             log.warning("redis.no_tracking", error=tracker.refusal, polling_every_s=poll)
+        self._after_gap()  # A new connection may lead to a Redis that has restarted or failed over.
         poll_at = 0.0
         while not self._stopped.is_set():
             now = time.monotonic()
@@ -84,6 +87,8 @@ class Wakeup:
                 self._rearm(tracker, due)
             elif changed := tracker.changes(min(poll_at, due.rearm_at) - now, self._all_keys(tracker)):
                 self._notice(changed)
+                if tracker.FLUSHED in changed:
+                    self._after_gap()
                 if tracker.names_key in changed:
                     self._arm_all(tracker)
 
@@ -110,7 +115,10 @@ class Wakeup:
         for interest in self._interests:
             if names != self._names:
                 if interest.queues:
-                    interest.work = tracking.queue_keys(self._server, interest.queues.select(names))
+                    served = interest.queues.select(names)
+                    places = tracking.place_keys(self._server, filter(interest.has_places, served))
+                    interest.work = tracking.queue_keys(self._server, served)
+                    interest.hints = [*tracking.pause_keys(self._server), *places]
                 interest.keys = frozenset([*interest.work, *interest.hints])
             tracker.arm(interest.hints)
             if tracker.arm(interest.work):

@@ -3,7 +3,7 @@
 from time import monotonic
 
 from resqd.config import Config
-from resqd.queues import QueueSelector
+from resqd.queues import QueueSelector, base_name
 from resqd.store import Server, leases, queues
 
 
@@ -12,9 +12,10 @@ class Menu:
         self._server = server
         self._selector = QueueSelector(config.pool[pool].queues, server.suffix)
         self._weights = config.pool[pool].weights
-        self._limits = leases.encode_limits(config.queue)
+        self._config = config
         self._lifetime = config.daemon.poll_interval
         self._names = self._selector.select([])
+        self._limits = self._find_limits()
         self._known: int | None = None
         self._sources = leases.Sources.of(self._names, self._limits)
         self._expires = 0.0
@@ -25,6 +26,7 @@ class Menu:
         if self._selector.has_globs and monotonic() > self._expires:
             existing = queues.names(self._server)
             self._names, self._known = self._selector.select(existing), len(existing)
+            self._limits = self._find_limits()
             self._sources = leases.Sources.of(self._names, self._limits, self._known)
             self._expires = monotonic() + self._lifetime
         if self._weights:
@@ -42,3 +44,7 @@ class Menu:
             passed = self._lead.get(name, 0.0)
             self._lead = {other: lead - passed for other, lead in self._lead.items() if lead > passed}
             self._lead[name] = jobs / self._weights.get(name, 1)
+
+    def _find_limits(self) -> dict[str, object]:
+        names = [base_name(name, self._server.suffix) for name in self._names] if self._config.queue else []
+        return {name: limit for name in names if (limit := leases.limit_of(self._config.queue_section(name)))}

@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import subprocess
+from pathlib import Path
 
 import redis
 from redis.backoff import NoBackoff
@@ -40,13 +41,28 @@ class RedisServer:
         self._argv = [program(), *filter(None, [config_file]), "--port", self.port, "--bind", "127.0.0.1"]
         self._argv += ["--dir", folder, "--logfile", folder / "log", *([] if config_file else ["--save", ""])]
         self._argv += options
+        self._environment = dict(os.environ)
         self.client = redis.Redis("127.0.0.1", self.port, retry=Retry(NoBackoff(), 0), socket_timeout=20)
 
     def start(self, *options, wait=True):
-        self.process = subprocess.Popen(list(map(str, [*self._argv, *options])), preexec_fn=die_with_parent)
+        self.process = subprocess.Popen(
+            list(map(str, [*self._argv, *options])), env=self._environment, preexec_fn=die_with_parent
+        )
         if wait:
             until(self._answers)
         return self
+
+    def with_settable_clock(self):
+        """Call this before the start."""
+        self.set_clock(0)
+        library, source = self.folder / "clock.so", Path(__file__).with_name("clock.c")
+        subprocess.run([tool("gcc"), "-w", "-shared", "-fPIC", "-o", library, source], check=True)
+        self._environment |= {"LD_PRELOAD": str(library), "CLOCK_FILE": str(self.folder / "clock")}
+        return self
+
+    def set_clock(self, seconds_ahead):
+        (self.folder / "next clock").write_text(f"{seconds_ahead:+}\n")
+        (self.folder / "next clock").rename(self.folder / "clock")
 
     def kill(self):
         if self.process:

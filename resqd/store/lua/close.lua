@@ -1,19 +1,17 @@
 -- Ends a worker's batch, deletes its lease and removes the worker from Resque's view.
--- ARGV: worker, batch, how long its daemon must have been silent ('' for no check),
---       then the ending of lib/lease.lua
--- Returns 1 if it closed the lease, 0 if the lease was gone, -1 if it has moved on or the daemon is alive.
+-- args: worker, batch, report (see lib/lease.lua), silence (how long its daemon must have been silent)
+-- Returns whether it did. It does not if the lease is gone or has moved on, or if the daemon is alive.
 -- uses: lease, silence
 
-local worker = ARGV[1]
+local worker = args.worker
 local lease = read_lease(worker)
-if not lease then return 0 end
-if lease.batch ~= tonumber(ARGV[2]) or not is_silent(lease.daemon, ARGV[3]) then return -1 end
+if not lease or lease.batch ~= args.batch or not is_silent(lease.daemon, args.silence) then return false end
 
 carry_on_when_full()
-end_batch(lease, 4)
+end_batch(lease, args.report)
 redis.call('DEL', lease.key, KEY.worker .. worker, KEY.worker .. worker .. ':started',
   KEY.processed_count .. ':' .. worker, KEY.failed_count .. ':' .. worker)
 redis.call('SREM', KEY.leases .. lease.daemon, worker)
 redis.pcall('SREM', KEY.workers, worker)
 redis.pcall('HDEL', KEY.heartbeats, worker)
-return 1
+return true

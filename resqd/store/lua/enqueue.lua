@@ -1,12 +1,12 @@
 -- Adds jobs to one queue. Any error, such as a full Redis, comes before a job is added.
--- ARGV: the stored queue name, the score ('' for a plain list), payloads...
+-- args: to (stored_name, score), payloads
 
-local queue, score = ARGV[1], ARGV[2]
-redis.call('SADD', KEY.queues, queue)
-if score == '' then
-  redis.call('RPUSH', KEY.queue .. queue, unpack(ARGV, 3))
-else
+local name, score = args.to.stored_name, args.to.score
+redis.call('SADD', KEY.queues, name)
+if score then
   local members = {}
-  for i = 3, #ARGV do members[2 * i - 5], members[2 * i - 4] = score, ARGV[i] end
-  redis.call('ZADD', KEY.queue .. queue, unpack(members))
+  for i, payload in ipairs(args.payloads) do members[2 * i - 1], members[2 * i] = score, payload end
+  redis.call('ZADD', KEY.queue .. name, unpack(members))
+else
+  redis.call('RPUSH', KEY.queue .. name, unpack(args.payloads))
 end

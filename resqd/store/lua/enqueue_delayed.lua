@@ -1,10 +1,10 @@
 -- Adds jobs to resque-scheduler's keys, at the first whole second that is not early.
--- ARGV: the time ('' for now), seconds after it, entries...
+-- args: when (at or delay), entries
 -- uses: clock
 
-local second = string.format('%d', math.ceil((tonumber(ARGV[1]) or now()) + ARGV[2]))
+local second = string.format('%d', math.ceil(args.when.at or now() + args.when.delay))
 redis.call('ZADD', KEY.delayed_seconds, second, second)
-redis.call('RPUSH', KEY.delayed .. second, unpack(ARGV, 3))
-for i = 3, #ARGV do
-  redis.pcall('SADD', KEY.delayed_index .. ARGV[i], 'delayed:' .. second)
+redis.call('RPUSH', KEY.delayed .. second, unpack(args.entries))
+for _, entry in ipairs(args.entries) do
+  redis.pcall('SADD', KEY.delayed_index .. entry, 'delayed:' .. second)
 end

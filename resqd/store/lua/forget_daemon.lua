@@ -1,13 +1,14 @@
 -- Removes a daemon's keys, once it has no lease left.
--- ARGV: daemon, how long it must have been silent ('' for no check)
+-- args: daemon, silence (how long it must have been silent)
 -- Returns whether it is gone.
--- uses: silence
+-- uses: expiry, silence
 
-local daemon = ARGV[1]
-if not is_silent(daemon, ARGV[2]) then return 0 end
+local daemon = args.daemon
+if not is_silent(daemon, args.silence) then return false end
 for _, worker in ipairs(redis.call('SMEMBERS', KEY.leases .. daemon)) do
-  if redis.call('EXISTS', KEY.lease .. worker) == 1 then return 0 end
+  if redis.call('EXISTS', KEY.lease .. worker) == 1 then return false end
 end
-redis.call('DEL', KEY.daemon .. daemon, KEY.leases .. daemon, KEY.inbox .. daemon)
+redis.call('DEL', KEY.daemon .. daemon, KEY.leases .. daemon)
+delete_now(KEY.inbox .. daemon)
 redis.call('ZREM', KEY.daemons, daemon)
-return 1
+return true

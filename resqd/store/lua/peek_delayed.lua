@@ -1,10 +1,10 @@
 -- Reads the first of resque-scheduler's entries that are due.
--- ARGV: the most to read
+-- args: most (to read)
 -- Returns {seconds to wait, {second, entry, ...}}, or nothing if there is none or another scheduler runs.
 -- uses: clock, delayed
 
 if redis.call('TYPE', KEY.delayed_seconds).ok ~= 'zset' or has_other_scheduler() then return false end
-local time, most, bytes, due = now(), tonumber(ARGV[1]), 0, {}
+local time, most, bytes, due = now(), args.most, 0, {}
 local next_ones = redis.call('ZRANGE', KEY.delayed_seconds, 0, most - 1, 'WITHSCORES')
 
 for i = 1, #next_ones, 2 do

@@ -1,10 +1,9 @@
 -- Shows the job that a worker is running, until its batch ends. Does nothing if the lease has moved on.
--- ARGV: worker, batch, Resque's record of the job, resqd's summary of it
+-- args: worker, batch, record (Resque's, of the job), summary (resqd's)
 -- uses: write
 
-local worker, batch, record, summary = unpack(ARGV)
-if redis.call('HGET', KEY.lease .. worker, 'batch') ~= batch then return end
-
+local key = KEY.lease .. args.worker
+if tonumber(redis.call('HGET', key, 'batch') or -1) ~= args.batch then return end
 carry_on_when_full()
-redis.call('HSET', KEY.lease .. worker, 'running', summary)
-redis.call('SET', KEY.worker .. worker, record)
+redis.call('HSET', key, 'running', args.summary)
+redis.call('SET', KEY.worker .. args.worker, args.record)

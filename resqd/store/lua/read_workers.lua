@@ -1,5 +1,5 @@
 -- Changes nothing.
--- ARGV: workers...
+-- args: workers
 -- Returns {Resque's record of its job, its heartbeat, its daemon, resqd's summary of its job} of each.
 
 local function get(...)
@@ -8,7 +8,7 @@ local function get(...)
 end
 
 local found = {}
-for i, worker in ipairs(ARGV) do
+for i, worker in ipairs(args.workers) do
   found[i] = {
     get('GET', KEY.worker .. worker), get('HGET', KEY.heartbeats, worker),
     get('HGET', KEY.lease .. worker, 'daemon'), get('HGET', KEY.lease .. worker, 'running'),

@@ -1,8 +1,8 @@
 -- Creates a worker's lease, unless it has one, and shows the worker to Resque.
--- ARGV: worker, daemon, the number of its last claim, dead_after
+-- args: worker, daemon, batch (the number of its last claim), dead_after
 -- uses: clock, date, write
 
-local worker, daemon, batch, dead_after = unpack(ARGV)
+local worker, daemon, batch, dead_after = args.worker, args.daemon, args.batch, args.dead_after
 local time = now()
 carry_on_when_full()
 

@@ -1,48 +1,42 @@
--- Takes entries out of a list or sorted set, and sends each to a queue, to the failed list or nowhere.
+-- Takes entries out of a list or sorted set, and carries out a move for each.
 -- Entries are known by their bytes, so one that has gone, or has left that part of a list, is left alone.
--- ARGV: the key, its type, its second if it holds delayed entries, the first and last index to look at,
---       then for each: the entry, the stored queue name ('' for the failed list), score, payload ('' to drop it)
--- Returns the numbers of those it took, counted from 0.
--- uses: write, unique
+-- args: key, kind (its type), second (if it holds delayed entries), first, last (the indexes to look at),
+--       moves (see lib/move.lua)
+-- Returns the numbers of the moves that it made, counted from 0.
+-- uses: write, move
 
-local key, kind, second, first, last = unpack(ARGV, 1, 5)
-local GAP, taken = 'resqd:taken', {}
+local GAP, key, first, moves, taken = 'resqd:taken', args.key, args.first, args.moves, {}
 carry_on_when_full()
 
-local function send_on(at)
-  local entry, queue, score, payload = unpack(ARGV, at, at + 3)
-  taken[#taken + 1] = (at - 6) / 4
-  if second ~= '' then redis.pcall('SREM', KEY.delayed_index .. entry, 'delayed:' .. second) end
-  if queue ~= '' then return push(queue, score, payload) end
-  unlock(entry)
-  if payload ~= '' then
-    keep('RPUSH', KEY.failed, payload)
-    redis.pcall('INCR', KEY.failed_count)
-  end
+local function make(number)
+  taken[#taken + 1] = number - 1
+  carry_out(moves[number], args.second)
 end
 
-if kind == 'zset' then
-  for at = 6, #ARGV, 4 do
-    if redis.call('ZREM', key, ARGV[at]) == 1 then send_on(at) end
+if args.kind == 'zset' then
+  for number, move in ipairs(moves) do
+    if redis.call('ZREM', key, move.entry) == 1 then make(number) end
   end
   return taken
 end
 
-local wanted = {} -- Equal entries each have their own arguments, or a sorted set would merge them.
-for at = #ARGV - 3, 6, -4 do
-  wanted[ARGV[at]] = wanted[ARGV[at]] or {}
-  table.insert(wanted[ARGV[at]], at)
+local wanted = {} -- Equal entries each have a move of their own, or a sorted set would merge them.
+for number = #moves, 1, -1 do
+  local entry = moves[number].entry
+  wanted[entry] = wanted[entry] or {}
+  table.insert(wanted[entry], number)
 end
+
 -- A list cannot remove by index. So leave gaps and close them in one pass, all from the nearer end.
 local size = redis.call('LLEN', key)
 local is_rear = 2 * first > size
-for i, entry in ipairs(redis.call('LRANGE', key, first, last)) do
-  local at = wanted[entry] and table.remove(wanted[entry])
-  if at then
+for i, entry in ipairs(redis.call('LRANGE', key, first, args.last)) do
+  local number = wanted[entry] and table.remove(wanted[entry])
+  if number then
     redis.call('LSET', key, first + i - 1 - (is_rear and size or 0), GAP)
-    send_on(at)
+    make(number)
   end
 end
 if taken[1] then redis.call('LREM', key, is_rear and -#taken or #taken, GAP) end
-if second ~= '' and redis.call('EXISTS', key) == 0 then redis.call('ZREM', KEY.delayed_seconds, second) end
+if args.second then forget_if_empty(args.second) end
 return taken

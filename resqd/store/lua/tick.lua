@@ -1,22 +1,33 @@
 -- Fires a schedule, if its tick is due and no other host has fired it.
--- ARGV: schedule, its last tick as this host knows it ('' to only read), the time of the next,
---       the stored queue name, score, payload, how long its lock lasts ('' if runs may overlap)
--- Returns {the time, its last tick, 'fired', 'skipped' or ''}. A new schedule starts from now.
+-- args: schedule
+--       known      its last tick as this host knows it; left out, the script only reads
+--       restart    whether to count from now, because that tick is far in the future
+--       due, job   the time of the next tick, and what to enqueue then
+--       lock_for   how long the job's lock lasts, if runs must not overlap
+-- Returns {the time, its last tick, 'fired', 'skipped' or '', its last run}. A tick is stored as its time
+-- and its result. A new schedule starts from now.
 -- uses: clock, write, unique
 
-local schedule, known, due, queue, score, payload, lifetime = unpack(ARGV)
-local time, result = now(), ''
-local last = redis.call('HGET', KEY.schedules, schedule)
-last = last and string.match(last, '^%d+%.%d+ %a*$') and tonumber(string.match(last, '%d+')) < 2 ^ 34 and last
+local schedule, time, result = args.schedule, now(), ''
+local stored = redis.call('HGET', KEY.schedules, schedule)
+stored = stored and string.match(stored, '^%d+%.%d+ %a*$') and tonumber(string.match(stored, '%d+')) < 2 ^ 34 and stored
+local last = stored or args.known -- A host that dropped the schedule has deleted it, but this one goes on.
+local last_run = last and string.match(last, '(.+) fired') or redis.call('HGET', KEY.schedule_runs, schedule)
 
-if last == known and tonumber(due) <= time then
+if not last or (last == args.known and args.restart) then
+  last = seconds(time) .. ' '
+elseif last == args.known and args.due <= time then
   carry_on_when_full()
-  result = (lifetime == '' or lock(payload, lifetime)) and 'fired' or 'skipped'
-  if result == 'fired' then push(queue, score, payload) end
-end
-if not last or result ~= '' then
-  carry_on_when_full()
+  result = (not args.lock_for or acquire(args.job, time, args.lock_for)) and 'fired' or 'skipped'
+  if result == 'fired' then
+    push(args.job)
+    last_run = seconds(time)
+  end
   last = seconds(time) .. ' ' .. result -- Not `due`: this is how missed ticks collapse into one.
-  redis.call('HSET', KEY.schedules, schedule, last)
 end
-return { seconds(time), last, result }
+if last ~= stored then
+  carry_on_when_full()
+  redis.call('HSET', KEY.schedules, schedule, last)
+  if last_run then redis.call('HSET', KEY.schedule_runs, schedule, last_run) end
+end
+return { seconds(time), last, result, last_run }

@@ -1,4 +1,5 @@
 -- Ruby's mover duplicates jobs when another runs beside it, so resqd stands aside.
 local function has_other_scheduler()
-  return redis.call('EXISTS', KEY.ruby_scheduler, KEY.node_scheduler) > 0
+  local prefixed = redis.call('SMEMBERS', KEY.scheduler_locks)
+  return redis.call('EXISTS', KEY.ruby_scheduler, KEY.node_scheduler, unpack(prefixed)) > 0
 end

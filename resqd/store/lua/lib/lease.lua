@@ -5,10 +5,10 @@
 --   source    the stored name of the list or sorted set that it came from
 --   jobs      payloads and scores (for a sorted set), in MessagePack
 --   size      how many of them are still the worker's; a trim lowers it
---   settled   how many of them are counted as done
+--   settled   how many of them have been finished
 --   limited   set if the worker holds one of the queue's max_running places
 --   running   what the supervisor has published about the running job
--- uses: clock, write, unique, envelope
+-- uses: write, unique, finish
 
 local function read_lease(worker)
   local key = KEY.lease .. worker
@@ -19,26 +19,35 @@ local function read_lease(worker)
   }
 end
 
-local function jobs_of(lease)
-  if not lease.jobs then
-    lease.jobs, lease.scores = cmsgpack.unpack(redis.call('HGET', lease.key, 'jobs'))
+-- Unpacked only when needed: a batch of plain jobs that all succeed is settled by its count.
+local function payloads_of(lease)
+  if not lease.payloads then
+    lease.payloads, lease.scores = cmsgpack.unpack(redis.call('HGET', lease.key, 'jobs'))
   end
-  return lease.jobs, lease.scores
+  return lease.payloads, lease.scores
 end
 
-local function count(counter, lease, jobs)
-  redis.pcall('INCRBY', counter, jobs)
-  redis.pcall('INCRBY', counter .. ':' .. lease.worker, jobs)
+local function kept_payloads(lease)
+  return lease.size > 0 and { unpack((payloads_of(lease)), 1, lease.size) } or {}
+end
+
+local function job_at(lease, index)
+  local payloads, scores = payloads_of(lease)
+  return { payload = payloads[index], stored_name = lease.source, score = scores[index] }
+end
+
+local function count_runs(lease, runs)
+  redis.pcall('INCRBY', KEY.processed_count, runs)
+  redis.pcall('INCRBY', KEY.processed_count .. ':' .. lease.worker, runs)
 end
 
 -- The first `done` jobs succeeded.
 local function settle(lease, done)
   done = math.min(done, lease.size)
   if done <= lease.settled then return end
-  count(KEY.processed_count, lease, done - lease.settled)
-  if redis.call('EXISTS', KEY.any_unique) == 1 then
-    local jobs = jobs_of(lease)
-    for i = lease.settled + 1, done do unlock(jobs[i]) end
+  count_runs(lease, done - lease.settled)
+  if any_locks() then -- Without locks, success has no consequence but the count.
+    for index = lease.settled + 1, done do finish(job_at(lease, index), DONE) end
   end
   lease.settled = done
 end
@@ -46,48 +55,39 @@ end
 -- All but the first `kept` jobs return to the head of their queue, in order.
 local function give_back(lease, kept)
   if kept >= lease.size then return end
-  local jobs, scores = jobs_of(lease)
+  local payloads, scores = payloads_of(lease)
   local command = { scores[1] and 'ZADD' or 'LPUSH', KEY.queue .. lease.source }
   for i = lease.size, kept + 1, -1 do
     command[#command + 1] = scores[i]
-    command[#command + 1] = jobs[i]
+    command[#command + 1] = payloads[i]
   end
   keep(unpack(command))
   redis.pcall('SADD', KEY.queues, lease.source)
   lease.size = kept
 end
 
--- At once, so that a script which fails later on can be repeated.
+-- Written at once, so that a script which fails later on can be repeated.
 local function save_progress(lease)
   redis.call('HSET', lease.key, 'settled', lease.settled, 'size', lease.size)
 end
 
--- Ends the batch as ARGV[at...] says: done, action, delay, data...
--- The first `done` jobs succeeded, the action applies to the next, and the rest go back.
---   fail     data is its failure record
---   retry    data is the payload that runs after the delay
---   snooze   likewise, but the run is not counted
---   mark     each datum replaces one payload before it goes back
-local function end_batch(lease, at)
+-- Ends the batch as the report says:
+--   done          how many jobs succeeded, from the first
+--   outcome       of the next job, if it ended in another way; see lib/finish.lua
+--   interrupted   payloads that replace the next ones, which were cut short
+-- All jobs that have not ended go back to their queue.
+local function end_batch(lease, report)
   if lease.size == 0 and not (lease.limited or lease.running) then return end
-  local done, action, delay, data = tonumber(ARGV[at]), ARGV[at + 1], ARGV[at + 2], ARGV[at + 3]
+  local done, outcome = report.done, report.outcome
   settle(lease, done)
-  if action ~= '' and done < lease.size then
-    local jobs, scores = jobs_of(lease)
-    if action == 'mark' then
-      for i = at + 3, #ARGV do jobs[done + i - at - 2] = ARGV[i] end
-    elseif done == lease.settled then
-      lease.settled = done + 1
-      if action ~= 'snooze' then count(KEY.processed_count, lease, 1) end
-      if action == 'fail' then
-        count(KEY.failed_count, lease, 1)
-        keep('RPUSH', KEY.failed, data)
-        unlock(jobs[done + 1])
-      else
-        local token = string.sub(redis.sha1hex(lease.worker .. ' ' .. lease.batch), 1, 16)
-        keep('ZADD', KEY.waiting, seconds(now() + delay), envelope(token, lease.source, scores[done + 1] or '', data))
-      end
-    end
+  if outcome and done == lease.settled and done < lease.size then
+    lease.settled = done + 1
+    if outcome.kind ~= 'snooze' then count_runs(lease, 1) end
+    if outcome.kind == 'fail' then redis.pcall('INCR', KEY.failed_count .. ':' .. lease.worker) end
+    finish(job_at(lease, done + 1), outcome, lease.worker .. ' ' .. lease.batch)
+  end
+  for offset, payload in ipairs(done < lease.size and report.interrupted or {}) do
+    payloads_of(lease)[done + offset] = payload
   end
   give_back(lease, lease.settled)
   save_progress(lease)

@@ -16,12 +16,15 @@ local function keep(...)
   end
 end
 
--- `queue` is the stored name, with the suffix if `score` is not empty.
-local function push(queue, score, payload)
-  redis.pcall('SADD', KEY.queues, queue)
-  if score == '' then
-    keep('RPUSH', KEY.queue .. queue, payload)
+-- Adds a job to the end of its queue. Here and in every script, a job is a table of:
+--   payload       its bytes, which scripts never parse, because Lua's JSON rounds large integers
+--   stored_name   its queue's name, with the priority suffix if it has a score
+--   score         its priority as text, or nothing in a plain list
+local function push(job)
+  redis.pcall('SADD', KEY.queues, job.stored_name)
+  if job.score then
+    keep('ZADD', KEY.queue .. job.stored_name, job.score, job.payload)
   else
-    keep('ZADD', KEY.queue .. queue, score, payload)
+    keep('RPUSH', KEY.queue .. job.stored_name, job.payload)
   end
 end

@@ -1,0 +1,1 @@
+"""What a job is, how it ends and what a daemon reports: plain types, with no I/O."""

@@ -1,0 +1,4 @@
+-- Changes nothing.
+-- uses: full
+
+return is_full()

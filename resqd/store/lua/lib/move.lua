@@ -1,0 +1,12 @@
+-- A move is a stored `entry` and what becomes of it: it joins a queue as `job`, or ends with `outcome`.
+-- uses: write, finish
+
+-- The caller has taken the entry from where it was, which for a delayed one is the list of `second`.
+local function carry_out(move, second)
+  if second then redis.pcall('SREM', KEY.delayed_index .. move.entry, 'delayed:' .. second) end
+  if move.job then push(move.job) else finish({ payload = move.entry }, move.outcome) end
+end
+
+local function forget_if_empty(second)
+  if redis.call('EXISTS', KEY.delayed .. second) == 0 then redis.call('ZREM', KEY.delayed_seconds, second) end
+end
