@@ -9,6 +9,8 @@ from functools import partial
 from inspect import Parameter, Signature
 from typing import Any, Self
 
+from resqd.wrappers import passes_arguments_on
+
 if sys.version_info >= (3, 14):
     from annotationlib import Format
 
@@ -29,9 +31,9 @@ class CallShape:
     A trailing object is read as keywords if its keys all name keyword-only parameters, or if no
     positional parameter is left to take it.
 
-    A decorator that takes `*args` may add arguments or remove some, so the `signature` beneath it is only
-    a guide, and just the `wrapper`'s own is enforced. Keywords whose position is then in doubt travel
-    as a trailing `{"resqd_keywords": {...}}`.
+    Under a decorator that may add arguments or remove some, `signature` is only a guide, and just the
+    `wrapper`'s own is enforced. Keywords whose position is then in doubt travel as a trailing
+    `{"resqd_keywords": {...}}`.
     """
 
     def __init__(self, signature: Signature, wrapper: Signature | None = None) -> None:
@@ -49,8 +51,13 @@ class CallShape:
     @classmethod
     def of(cls, function: Callable[..., object]) -> Self:
         outer, inner = signature_of(function, follow_wrapped=False), signature_of(function)
-        passes_on = any(one.kind in _VARIADIC for one in outer.parameters.values())
-        return cls(inner, outer) if passes_on and _outline(outer) != _outline(inner) else cls(outer)
+        if _outline(outer) == _outline(inner) or all(
+            one.kind not in _VARIADIC for one in outer.parameters.values()
+        ):
+            return cls(outer)
+        shape = cls(inner, None if passes_arguments_on(function) else outer)
+        shape.needs_unpacking = True  # The producer may have had another version of the decorator.
+        return shape
 
     def describe(self) -> list[Any]:
         """As JSON, for a process that has not imported the function."""
@@ -83,7 +90,7 @@ class CallShape:
         return [*args, {_KEYWORDS: dict(kwargs)}]
 
     def unpack(self, args: list[Any]) -> tuple[list[Any], dict[str, Any]]:
-        if self._wrapper and args and type(last := args[-1]) is dict and last.keys() == {_KEYWORDS}:
+        if args and type(last := args[-1]) is dict and last.keys() == {_KEYWORDS}:
             return args[:-1], last[_KEYWORDS]
         if not self._most and args in _PHP_NO_ARGUMENTS:  # php-resque always sends exactly one argument.
             return [], {}

@@ -173,7 +173,7 @@ def job(name: Callable[..., object] | str | None = None, /, **options: Any) -> o
             raise TypeError(f"@resqd.job takes a name or a function, not {function!r}")
         wire_name = name if isinstance(name, str) else _default_name(function)
         definition = JobDefinition(function, wire_name, options)
-        definition._modules = [definition.__module__, *_declare(definition).importers[:1]]
+        definition._modules = list(filter(None, [definition.__module__, *_declare(definition).importers[:1]]))
         Declared.jobs.append(definition)
         return definition
 

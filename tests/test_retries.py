@@ -1,6 +1,7 @@
 """Retries, snoozing and aborting, with two daemons on the queue."""
 
 import json
+import re
 
 import pytest
 
@@ -117,6 +118,31 @@ def test_groups_are_judged_by_what_they_hold_and_aliases_by_what_they_mean(error
     payload = b'{"class":"Job","args":[]}'
     outcome = decide(decode(payload, "default", "id"), payload, policy, Setback.raised(error, "worker", 0))
     assert (outcome.name, outcome.delay) == expected
+
+
+def test_task_groups_are_retried_and_keep_their_timeout_and_their_tasks_frames(daemon, redis):
+    daemon.write_jobs("""
+        import asyncio, resqd
+
+        async def fetch(seconds):
+            try:
+                await asyncio.sleep(seconds)
+            finally:
+                raise ConnectionError("down")
+
+        @resqd.job("Fetch", retries=1, backoff=0, retry_on=[ConnectionError], timeout=1)
+        async def fetch_all(seconds):
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(fetch(seconds))
+    """).start()
+    redis.push("Fetch", 0)
+    [retried] = daemon.await_event("job.failed")
+    assert retried["attempt"] == 2
+    assert any(re.search(r"myjobs.py:8\b.*fetch", line) for line in retried["backtrace"])
+    redis.push("Fetch", 600)
+    timed_out = daemon.await_event("job.failed", 2)[1]
+    assert timed_out["attempt"] == 1
+    assert "resqd.Timeout" in timed_out["error"]
 
 
 def test_backoff_doubles_with_jitter_up_to_an_hour():

@@ -1,6 +1,7 @@
 """`resqd.testing`, and the types that users' code sees."""
 
 import asyncio
+import functools
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -70,6 +71,36 @@ def test_a_snooze_inside_a_task_group_is_a_snooze(resqd_queues):
     resqd.default_client().enqueue("Grouped")
     resqd_queues.drain({"Grouped": grouped})
     assert [job.delay for job in resqd_queues.jobs] == [5]
+
+
+def test_under_a_decorator_that_only_forwards_arguments_are_checked_and_travel_by_position(resqd_queues):
+    def traced(function):
+        @functools.wraps(function)
+        def wrapper(*args: object, **kwargs: object):
+            seen.append(function.__name__)
+            return function(*args, **kwargs)
+
+        return wrapper
+
+    def with_session(function):
+        @functools.wraps(function)
+        def wrapper(*args, **kwargs):
+            kwargs["session"] = "open"
+            return function(*args, **kwargs)
+
+        return wrapper
+
+    def work(a, b=2, c=3, *, session):
+        seen.append((a, b, c, session))
+
+    forwarded = resqd.job("Testing::Forwarded")(traced(traced(work)))
+    with pytest.raises(TypeError, match="session"):
+        forwarded.enqueue(1)
+    forwarded.enqueue(1, c=9, session="mine")
+    assert resqd_queues.jobs[0].args == [1, 2, 9, {"session": "mine"}]
+    resqd.job("Testing::Supplied")(traced(with_session(work))).enqueue(1, c=9)
+    resqd_queues.drain()
+    assert seen == ["work", "work", (1, 2, 9, "mine"), "work", (1, 2, 9, "open")]
 
 
 def test_mypy_accepts_the_right_calls_and_catches_each_wrong_one():

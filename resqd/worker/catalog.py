@@ -168,7 +168,9 @@ def handler_for(name: str, target: Any) -> Handler:
             raise ConfigError(f"{origin}, the handler of {name}, is a class without a perform method")
         function, method = _performer(target)
         policy = read_policy(name, {key: getattr(target, key) for key in POLICY_KEYS if hasattr(target, key)})
-        queue = own if isinstance(own := getattr(target, "queue", None), str) else DEFAULT_QUEUE
+        if isinstance(method, JobDefinition):
+            policy, queue, method = Policy.layered(policy, method.policy), method.queue, method.function
+        queue = own if isinstance(own := getattr(target, "queue", None), str) else queue
     elif needs_instance(target):
         raise ConfigError(f"{origin}, the handler of {name}, needs an instance; name a class or a function")
     if is_generator(method):

@@ -73,6 +73,11 @@ class Awaited:
             self._result.set_result(await self._awaitable)
         except asyncio.CancelledError as error:
             self._result.set_exception((self._interruption or error).with_traceback(error.__traceback__))
+        except BaseExceptionGroup as group:
+            # A TaskGroup leaves out its own cancellation if a task raises while it is being cancelled.
+            errors = [self._interruption, *group.exceptions] if self._interruption else None
+            whole = BaseExceptionGroup(group.message, errors) if errors else group
+            self._result.set_exception(whole.with_traceback(group.__traceback__))
         except BaseException as error:
             self._result.set_exception(error)
 

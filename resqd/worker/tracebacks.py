@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from traceback import walk_tb
 
-from resqd.errors import ConfigError, error_name
+from resqd.errors import ConfigError, error_name, leaves
 from resqd.ipc import Channel
 from resqd.wire.records import Failure, frame_line
 
@@ -15,6 +15,9 @@ _MOST_CAUSES = 5
 
 def describe(error: BaseException) -> Failure:
     backtrace, cause = _frames(error), error
+    if isinstance(error, BaseExceptionGroup):
+        for leaf in leaves(error)[:_MOST_CAUSES]:
+            backtrace += [f"holding {error_name(type(leaf))}: {_message(leaf)}", *_frames(leaf)]
     for _ in range(_MOST_CAUSES):
         earlier = cause.__cause__ or (None if cause.__suppress_context__ else cause.__context__)
         if earlier is None:
