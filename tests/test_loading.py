@@ -121,6 +121,7 @@ def test_a_call_that_leaves_its_code_unrun_fails(daemon, redis, ledger):
         ("def ours(f): return lock(resqd.job(f))\n@ours\ndef f(): pass", "a wrapper around"),
         ("def ours(f): resqd.job(f); return f\n@lock\n@ours\ndef f(): pass", "@lock around"),
         ("@lock\n@resqd.middleware\ndef f(job, call_next): pass", "@lock around"),
+        ("@resqd.job\n@lock\nclass A:\n def perform(self): pass", "never call perform"),
         ("class A:\n @resqd.job\n def f(self, n=1): pass", "self or cls of A.f"),
         ("class A:\n @resqd.job\n @classmethod\n def f(cls): pass", "self or cls of A.f"),
     ],
@@ -209,6 +210,18 @@ def test_harmless_decorators_load_and_each_job_gets_its_arguments(daemon, redis,
 )
 def test_every_way_of_loading_has_the_same_guards(tmp_path, files, settings, reason):
     assert reason in load(tmp_path, files, **settings).stderr.splitlines()[-1]
+
+
+def test_a_perform_that_is_also_a_job_keeps_its_options_under_the_names_of_its_class(tmp_path):
+    source = """
+        import resqd
+        class Spam:
+            @staticmethod
+            @resqd.job("Named", queue="spam", retry_on=OSError)
+            def perform(): pass
+    """
+    jobs = json.loads(load(tmp_path, {"one.py": source}).stdout)["jobs"]
+    assert [(job["queue"], job["retry_on"]) for job in jobs.values()] == [("spam", ["OSError"])] * 3
 
 
 def test_a_listed_module_may_hold_only_hooks_or_imports_or_a_handler(tmp_path):

@@ -62,10 +62,6 @@ def test_a_queue_section_that_no_pool_can_use_is_a_warning(section, queues, is_u
     assert (review(table).warnings() == []) == is_used
 
 
-def test_a_job_section_takes_no_glob():
-    assert "not a glob" in str(review({"job": {"reports.*": {"retries": 1}}}).error())
-
-
 def test_check_run_and_reload_refuse_alike(daemon):
     daemon.write_jobs("import resqd\n@resqd.job(retry_on=['ConectionError'])\ndef f(a): pass")
     daemon.configure(schedule={"nightly": {"job": "myjobs.f", "every": "1d"}})

@@ -35,13 +35,7 @@ class Review:
 
     def error(self) -> ConfigError | None:
         """What cannot work on any host that has this code."""
-        globs = [
-            f'[job."{name}"]: a job section takes one name, not a glob; '
-            "to give many jobs a policy, use [jobs] or [queue.NAME]"
-            for name in self._config.job
-            if name not in self._jobs and re.search(r"[*?]", name)
-        ]
-        problems = [*globs, *self._unfit_schedules(), *self._unknown_exceptions()]
+        problems = [*self._unfit_schedules(), *self._unknown_exceptions()]
         return ConfigError("\n".join(problems)) if problems else None
 
     def warnings(self) -> list[str]:

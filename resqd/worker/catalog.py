@@ -173,6 +173,10 @@ def handler_for(name: str, target: Any) -> Handler:
         queue = own if isinstance(own := getattr(target, "queue", None), str) else queue
     elif needs_instance(target):
         raise ConfigError(f"{origin}, the handler of {name}, needs an instance; name a class or a function")
+    if inspect.isclass(inner := inspect.unwrap(method)) and hasattr(inner, "perform"):
+        raise ConfigError(
+            f"{origin} only wraps a class, so it would never call perform; decorate that instead"
+        )
     if is_generator(method):
         raise ConfigError(f"{origin} is a generator, so calling it would run none of its code")
     return Handler(target, function, CallShape.of(method), policy, queue, origin)
