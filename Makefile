@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 PYTEST := -m pytest -q --numprocesses 4
 
-.PHONY: demo test lint test-debian test-servers test-package chaos soak bench docs deb clean
+.PHONY: demo test lint test-debian test-newest test-slow test-servers test-package chaos soak bench docs deb clean
 
 demo: $(VENV)/.demo
 	@command -v redis-server >/dev/null || .ci/apt-install redis-server
@@ -23,6 +23,17 @@ test-debian:
 	@.ci/apt-install --for-tests
 	.ci/debian-venv $(VENV)-debian
 	$(VENV)-debian/bin/python $(PYTEST)
+
+# The same suite on the newest Python. conda-forge's builds also lack some calls that Debian's have.
+test-newest: $(VENV)-newest/bin/python
+	@.ci/apt-install --for-tests
+	$(VENV)-newest/bin/python -m pip install --quiet --editable '.[dev]'
+	$(VENV)-newest/bin/python $(PYTEST)
+
+# Job code that uses large libraries. The tests install them on first use.
+test-slow: $(VENV)/.dev
+	@.ci/apt-install --for-tests
+	$(BIN)/python -m pytest -q tests/slow
 
 test-servers: $(VENV)/.dev
 	.ci/test-servers $(BIN)/python $(PYTEST)
@@ -47,11 +58,14 @@ deb:
 	.ci/build-deb
 
 clean:
-	rm -rf $(VENV) $(VENV)-debian build dist *.egg-info
+	rm -rf $(VENV) $(VENV)-debian $(VENV)-newest build dist *.egg-info
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || .ci/apt-install python3-venv
 	$(PYTHON) -m venv $(VENV)
+
+$(VENV)-newest/bin/python:
+	micromamba create --yes --quiet --channel conda-forge --prefix $(CURDIR)/$(VENV)-newest python=3.14 pip
 
 $(VENV)/.demo: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[web]'

@@ -1,18 +1,20 @@
 """The first code in a child process. It runs as a script, on a Python that need not have resqd.
 
-Its arguments are the module whose `main` to call, and the folders where the daemon found resqd and
-its libraries.
+Its argument is the module whose `main` to call. The environment names the folders where the daemon found
+resqd and its libraries, so that a Python which a job starts with multiprocessing can borrow them too.
 """
 
 import sys
 
-del sys.path[0]  # This folder, whose modules must not shadow others.
 if sys.version_info < (3, 11):  # noqa: UP036
     sys.exit("resqd needs Python 3.11 or later, and " + sys.executable + " is " + sys.version.split()[0])
+if __name__ == "__main__" and not sys.flags.safe_path:
+    del sys.path[0]  # This folder, whose modules must not shadow others.
 
-import json  # noqa: E402
-from importlib import import_module  # noqa: E402
-from importlib.machinery import ModuleSpec, PathFinder  # noqa: E402
+import json
+import os
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder
 
 
 class Lender:
@@ -25,12 +27,18 @@ class Lender:
         return PathFinder.find_spec(name, [self._folders[name]]) if name in self._folders else None
 
 
-def main() -> None:
-    module, folders = sys.argv.pop(1), json.loads(sys.argv.pop(1))
+def lend() -> None:
+    folders = json.loads(os.environ["_RESQD_LIBRARIES"])
     sys.meta_path.insert(0, Lender({"resqd": folders.pop("resqd")}))  # Always the daemon's own.
     sys.meta_path.append(Lender(folders))  # Only where the environment has none.
+
+
+def main() -> None:
+    os.setsid()  # Not every build of Python can ask this of posix_spawn.
+    lend()
+    sys.path.insert(0, os.path.join(os.path.dirname(__file__), "lent"))
     try:
-        loaded = import_module(module)
+        loaded = import_module(sys.argv.pop(1))
     except ImportError as error:
         sys.exit(
             f"resqd cannot use the packages in {sys.prefix} ({error}); "
@@ -41,3 +49,5 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+elif __name__ == "__mp_main__":  # multiprocessing runs the main script again in each Python that it starts.
+    lend()

@@ -35,9 +35,9 @@ class _Output:
         self.debug = self.info = self.warning = self.error = self.critical = write
 
     def render(self, _logger: object, level: str, fields: MutableMapping[str, Any]) -> bytes:
-        if LEVELS[level] < self.threshold:
-            raise structlog.DropEvent
         event = fields.pop("event")
+        if LEVELS[level] < self.threshold and event != "job.output":  # Output is filtered at its source.
+            raise structlog.DropEvent
         try:
             line = self._line(level, event, fields)
         except (TypeError, ValueError, RecursionError):

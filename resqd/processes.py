@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+_MFD_CLOEXEC = 1
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -21,11 +22,14 @@ except ImportError:  # It is compiled for one Python, and a pool's virtualenv ma
 
 __all__ = [
     "adopt_orphans",
+    "children",
     "describe_exit",
     "die_with",
+    "flush_c_streams",
     "kill_descendants",
     "kill_group",
     "kill_leftovers",
+    "memory_file",
     "set_title",
 ]
 
@@ -40,14 +44,27 @@ def die_with(parent: int) -> None:
         os._exit(1)
 
 
-def kill_descendants(pid: int) -> None:
-    """Also those that have left the process group."""
-    children = []
+def memory_file(name: str) -> int:
+    """A descriptor of a new file that needs no disk. Not every build of Python has os.memfd_create."""
+    return _checked(_libc.memfd_create(name.encode(), _MFD_CLOEXEC))
+
+
+def flush_c_streams() -> None:
+    _libc.fflush(None)
+
+
+def children(pid: int) -> list[int]:
+    found = []
     with suppress(OSError):
         for task in os.listdir(f"/proc/{pid}/task"):
             with suppress(OSError):
-                children += Path(f"/proc/{pid}/task/{task}/children").read_bytes().split()
-    for child in map(int, children):
+                found += Path(f"/proc/{pid}/task/{task}/children").read_bytes().split()
+    return list(map(int, found))
+
+
+def kill_descendants(pid: int) -> None:
+    """Also those that have left the process group."""
+    for child in children(pid):
         with suppress(OSError):
             os.kill(child, signal.SIGSTOP)  # So that it forks no more, and its children stay its own.
             kill_descendants(child)
@@ -82,5 +99,10 @@ def describe_exit(status: int) -> str:
 
 
 def _prctl(option: int, value: int) -> None:
-    if _libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))):
+    _checked(_libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))))
+
+
+def _checked(result: int) -> int:
+    if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result

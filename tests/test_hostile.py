@@ -30,7 +30,7 @@ NOBODY = 65534
 )
 @pytest.mark.parametrize("max_jobs", [None, 1])
 def test_a_misbehaving_job_harms_no_other_job_nor_the_log(daemon, redis, ledger, source, max_jobs):
-    daemon.configure(default={"max_jobs": max_jobs})
+    daemon.configure(default={"max_jobs": max_jobs}, daemon={"start_timeout": "4s"})
     calls = [{"class": "Note", "args": [n]} for n in range(60)]
     calls.insert(30, {"class": "Run", "args": [source]})
     redis.push_raw(*map(json.dumps, calls))

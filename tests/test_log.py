@@ -5,6 +5,8 @@ import os
 import subprocess
 from datetime import datetime
 
+import pytest
+
 from tests.support.waiting import until
 
 
@@ -132,3 +134,71 @@ def test_a_reader_that_goes_away_is_reported_once(daemon, redis, client):
     until(lambda: redis.stat("processed") == 100)
     daemon.stop()
     assert daemon.log.read_text().count("cannot write the log") == 1
+
+
+@pytest.mark.parametrize("when", ["import", "job"])
+@pytest.mark.parametrize(
+    "set_up",
+    [
+        "logging.basicConfig(filename=path, level=logging.INFO)",
+        "logging.basicConfig(filename=path, level=logging.INFO, force=True)",
+        "app.hasHandlers() or (app.addHandler(logging.FileHandler(path)), app.setLevel('INFO'))",
+        "logging.basicConfig(stream=setattr(sys, 'stdout', open(path, 'a')) or sys.stdout, level='INFO')",
+        "logging.config.dictConfig({'version': 1, 'loggers': {'app': {'handlers': ['f'], 'level': 'INFO'}},"
+        " 'handlers': {'f': {'class': 'logging.FileHandler', 'filename': path}}})",
+    ],
+    ids=["basicConfig", "forced", "guarded", "stdout", "dictConfig"],
+)
+def test_the_job_codes_own_log_file_is_written(daemon, redis, ledger, set_up, when):
+    daemon.write_jobs(f"""
+        import logging.config, sys, resqd
+        app, path = logging.getLogger("app"), "{ledger.folder}/own.log"
+        def set_up(): {set_up}
+        {when == "import"} and set_up()
+
+        @resqd.job("Log")
+        def job():
+            {when == "job"} and set_up()
+            app.info("detail")
+            app.error("boom")
+    """)
+    redis.push("Log")
+    daemon.configure(log={"level": "warning"}).start().until(lambda: redis.stat("processed"))
+    daemon.stop()
+    lines = (ledger.folder / "own.log").read_text().split()
+    assert [line.split(":")[-1] for line in lines] == ["detail", "boom"]
+    assert [(event["event"], event["job"]) for event in daemon.events()] == [("boom", "Log")]
+
+
+def test_above_info_errors_are_kept_however_they_are_written(daemon, redis, ledger):
+    say = "; structlog.get_logger().info('chat'); structlog.get_logger().error('{}')".format
+    for source in [
+        "print('chat'); print('a', end='', file=sys.stderr)",
+        "os.system('echo chat; echo b >&2')",
+        "structlog.configure_once(processors=[lambda _, __, event: event['event']])" + say("c"),
+        "structlog.configure(logger_factory=structlog.WriteLoggerFactory(sys.stdout))" + say("d"),
+        "own = logging.Logger('own'); own.addHandler(type('H', (logging.StreamHandler,), {})(sys.stdout))"
+        "; own.info('chat'); own.error('e')",
+    ]:
+        redis.push("Run", source)
+    daemon.configure(log={"level": "error"}).start().until(lambda: redis.stat("processed") == 5)
+    daemon.stop()
+    assert sorted((event["text"], event["level"]) for event in daemon.events()) == [
+        ("a", "warning"),
+        ("b", "warning"),
+        *((text, "error") for text in "cde"),
+    ]
+
+
+def test_structlog_may_be_given_just_a_file(daemon, redis, ledger):
+    factory = f"structlog.PrintLoggerFactory(open('{ledger.folder}/own.log', 'a'))"
+    redis.push("Run", f"structlog.configure(logger_factory={factory}); structlog.get_logger().error('boom')")
+    daemon.start().await_event("job.done")
+    assert "boom" in (ledger.folder / "own.log").read_text()
+
+
+def test_a_replaced_stdout_is_flushed_with_each_job(daemon, redis):
+    redis.push("Run", "import io; sys.stdout = io.TextIOWrapper(sys.stdout.detach()); print('a')", id="first")
+    redis.push("Run", "print('b')", id="second")
+    events = daemon.start().await_event("job.output", 2)
+    assert [(event["id"], event["text"]) for event in events] == [("first", "a"), ("second", "b")]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from resqd import ipc
+from resqd import ipc, offspring
 from resqd.log import log
 from resqd.processes import describe_exit
 from resqd.slots import BUCKETS, OUTCOMES
@@ -168,6 +168,8 @@ class Crew:
                 hear(message)
 
     def _bury(self, child: Child, ending: str, was_killed: bool) -> None:
+        if child.pid and isinstance(child, WorkerHandle):
+            offspring.kill(self.daemon, child.pid)
         child.end(ending)
         if not isinstance(child, WorkerHandle):
             self._others.remove(child)

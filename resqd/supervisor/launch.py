@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from resqd import ipc
+from resqd import ipc, processes
 from resqd.config import Config
 from resqd.config.reader import read_environment
 from resqd.errors import ConfigError
@@ -73,18 +73,19 @@ def own_module(name: str) -> list[str]:
 
 
 def _boot(python: str, module: str) -> list[str]:
-    return [python, str(_PACKAGE / "boot.py"), module, json.dumps(_library_folders())]
+    return [python, str(_PACKAGE / "boot.py"), module]
 
 
 def child_environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _SYSTEMD_VARIABLES}
+    inherited = {name: value for name, value in os.environ.items() if name not in _SYSTEMD_VARIABLES}
+    return inherited | {"_RESQD_LIBRARIES": json.dumps(_library_folders())}  # boot.py reads it.
 
 
 def spawn(
     argv: Sequence[str], environment: Mapping[str, str], spec: object, descriptors: Mapping[int, int]
 ) -> int:
-    """Start a child in its own session, with `spec` to read, and signals blocked until it is ready."""
-    with open(os.memfd_create("resqd spec"), "w+", encoding="utf-8") as file:
+    """Start a child with `spec` to read, and signals blocked until it is ready."""
+    with open(processes.memory_file("resqd spec"), "w+", encoding="utf-8") as file:
         json.dump(spec, file)
         file.seek(0)
         copies = {}
@@ -100,7 +101,6 @@ def spawn(
                     (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
                     *((os.POSIX_SPAWN_DUP2, copy, number) for number, copy in copies.items()),
                 ],
-                setsid=True,
                 setsigmask=ipc.CONTROL_SIGNALS,
             )
         finally:

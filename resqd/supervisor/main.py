@@ -7,7 +7,7 @@ import threading
 import traceback
 from collections.abc import Callable
 
-from resqd import ids, ipc, processes
+from resqd import ids, ipc, offspring, processes
 from resqd.config import Config
 from resqd.errors import Error
 from resqd.log import log
@@ -23,6 +23,8 @@ def run(read_config: Callable[[], Config], variant: object = None) -> None:
     daemon = ids.daemon_id()
     state = StateDir(config, daemon, variant)
     processes.adopt_orphans()
+    if os.getpid() != 1:  # The death of PID 1 is the death of all.
+        offspring.kill_after_my_death(daemon)
     pump = LogPump()
     pump.configure(config.log)
     is_settled = True

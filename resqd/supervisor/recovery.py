@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from resqd import ids, processes
+from resqd import ids, offspring, processes
 from resqd.errors import DirtyExit, InvalidPayload, error_name
 from resqd.log import log
 from resqd.output import job_fields
@@ -72,6 +72,7 @@ def recover_host(server: Server, daemon: str, silence: float) -> None:
 def recover_run(server: Server, run: EarlierRun) -> None:
     """An earlier daemon in this state folder."""
     if run.is_trusted:
+        offspring.kill(run.daemon)  # Or a job's subprocess would run beside its rerun.
         files = _slot_files(run)
 
         def find(worker: str) -> Remains | None:
@@ -96,7 +97,7 @@ def _slot_files(run: EarlierRun) -> dict[str, SlotFile]:
                 time.sleep(0.01)
             if file.lock():
                 files[path.name] = file
-                processes.kill_leftovers(*file.lineage)  # Or a job's subprocess would run beside its rerun.
+                processes.kill_leftovers(*file.lineage)  # Its group, in case that bears no label.
     return files
 
 

@@ -32,7 +32,7 @@ class ForkPerJob:
 
     def call(self, work: Callable[[], T]) -> T:
         parent = os.getpid()
-        with open(os.memfd_create("resqd result"), "r+b", buffering=0) as result:
+        with open(processes.memory_file("resqd result"), "r+b", buffering=0) as result:
             if not (child := os.fork()):
                 self._be_child(parent, work, result.fileno())
             self._child = child
@@ -59,8 +59,7 @@ class ForkPerJob:
             host.leave(shared)
         except BaseException as error:
             report(shared.channel, error)
-            os._exit(1)
-        os._exit(0)
+        os._exit(1)
 
     def _forward(self, number: int) -> None:
         if self._child:

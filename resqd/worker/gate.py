@@ -3,16 +3,17 @@
 The supervisor's orders are in the slot file. It writes to the channel after changing them, only to wake us.
 """
 
-import select
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from select import EPOLLIN, epoll  # Bound now, because gevent and eventlet remove epoll from the module.
 
 from resqd.ipc import Bell, Channel
 from resqd.slots import Slot, SlotFile
 
 _GLANCE = 0.01
+_EPOLLEXCLUSIVE = 1 << 28  # Linux then wakes only one waiter. Not every build of Python names it.
 
 
 class Gate:
@@ -21,9 +22,9 @@ class Gate:
         self._front = threading.Lock()  # One idle lane listens, and the others queue behind it.
         self._solo_lock = threading.Lock()
         self._soloists: set[Slot] = set()
-        self._poll = select.epoll()
-        self._poll.register(channel.socket, select.EPOLLIN)
-        self._poll.register(bell.read_fd, select.EPOLLIN | select.EPOLLEXCLUSIVE)
+        self._poll = epoll()
+        self._poll.register(channel.socket, EPOLLIN)
+        self._poll.register(bell.read_fd, EPOLLIN | _EPOLLEXCLUSIVE)
 
     @property
     def is_open(self) -> bool:

@@ -1,59 +1,83 @@
 """Makes a process fit to run job code, and winds it up afterwards."""
 
-import _thread
 import atexit
-import logging
+import gc
 import os
 import signal
-import sys
+import threading
+from _thread import allocate_lock, start_new_thread
 from collections.abc import Callable
+from typing import NoReturn
 
 from resqd import ipc, processes
-from resqd.jobs import Declared
+from resqd.jobs import Declared, running_job
 from resqd.log import log
-from resqd.worker import stack_dumps
+from resqd.worker import green_threads, open_files, stack_dumps
 from resqd.worker.event_loop import complete
 from resqd.worker.shared import Shared
 from resqd.worker.tracebacks import describe
 
 
+class Finished(SystemExit):
+    """A worker's orderly exit. A plain SystemExit comes from job code, and is an error."""
+
+
 def enter(shared: Shared, interrupt: Callable[[], None]) -> None:
     """Raises what the imports or the start hooks raise."""
-    atexit._clear()  # What the template registered is the template's to clean up.
-    if numpy_random := sys.modules.get("numpy.random"):
-        numpy_random.seed()  # Unlike the random module, it would repeat itself in every worker.
     os.register_at_fork(after_in_child=_release_signals)
-    if not shared.is_loaded:
+    if shared.is_loaded:
+        shared.preload.make_own()
+    else:
         shared.load()
     for hook in Declared.on_worker_start:
         complete(hook())
-        shared.capture.adopt_handlers()
+    green_threads.refuse()
+
+    def on_interrupt(*_: object) -> None:
+        shared.was_interrupted = True
+        interrupt()
 
     # Only now, since job code may have taken these signals for itself.
     retire_on_stop_signals(shared)
-    signal.signal(ipc.INTERRUPT, lambda *_: interrupt())
+    signal.signal(ipc.INTERRUPT, on_interrupt)
     stack_dumps.install(shared.slot_file.file)
     # A sleeping thread receives the signals that a job blocks in its own.
-    forever = _thread.allocate_lock()
+    forever = allocate_lock()
     forever.acquire()
-    _thread.start_new_thread(forever.acquire, ())
+    start_new_thread(forever.acquire, ())
 
 
-def leave(shared: Shared) -> None:
+def leave(shared: Shared) -> NoReturn:
+    """End as any Python program does: wait for threads, run exit hooks, and write out open files."""
+    running_job.set(None)
     for hook in Declared.on_worker_stop:
         try:
             complete(hook())
         except BaseException as error:
             log.error("hook.failed", hook="on_worker_stop", pid=os.getpid(), **describe(error)._asdict())
-    atexit._run_exitfuncs()
-    logging.shutdown()
-    shared.capture.flush(None)
-    processes.kill_descendants(os.getpid())
+    if shared.was_interrupted:
+        # What a timed-out or cancelled job has started must not go on beside its retry.
+        processes.kill_descendants(os.getpid())
+        _exit_quickly()
+    if threading.active_count() > 1:
+        open_files.flush()  # If a thread never ends, this process will be killed.
+    if shared.forks_per_job:
+        threading._shutdown()  # type: ignore[attr-defined]
+        _exit_quickly()
+    gc.unfreeze()
+    raise Finished
 
 
 def retire_on_stop_signals(shared: Shared) -> None:
     for number in ipc.STOP_SIGNALS:
         signal.signal(number, lambda got, _: shared.gate.retire(signal.Signals(got).name))
+
+
+def _exit_quickly() -> NoReturn:
+    """Python's own exit always waits for threads, and taking every module apart costs more than a fork."""
+    atexit._run_exitfuncs()
+    processes.kill_descendants(os.getpid())
+    os._exit(0)
 
 
 def _release_signals() -> None:

@@ -31,6 +31,7 @@ class Performer:
         self._shared, self._locks, self._forker = shared, locks, forker
         self._slot, self._id = shared.slot_file.slots[index], shared.lane_ids[index]
         self._verbose = is_enabled("info")
+        self._unfinished_lines = shared.capture.unfinished
         self.runner = Runner(self._slot)
         self.met_marked_job = False  # The next batch must be one job, so that it is alone.
 
@@ -70,6 +71,8 @@ class Performer:
         if self._verbose:
             self._shared.capture.flush(job)
             self._shared.reporter.done(job, duration)
+        elif self._unfinished_lines:
+            self._shared.capture.flush(job)
         return None
 
     def _judge(self, mark: Mark, job: Job, plan: Plan, payload: bytes) -> Ending:

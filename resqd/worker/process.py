@@ -2,6 +2,7 @@
 
 import os
 import threading
+from typing import NoReturn
 
 from resqd import processes
 from resqd.worker import host
@@ -17,7 +18,7 @@ class Worker:
         self._lanes: list[Lane] = []
         self._forker = ForkPerJob(shared, self._interrupt) if shared.forks_per_job else None
 
-    def run(self) -> None:
+    def run(self) -> NoReturn:
         shared = self._shared
         processes.set_title(f"resqd: worker {shared.spec['pool']}")
         shared.slot_file.lock()
@@ -30,8 +31,9 @@ class Worker:
         shared.channel.send("ready")
         self._run_lanes()
         shared.bell.ring()  # In case the last ring was meant for this process.
-        if not self._forker:
-            host.leave(shared)
+        if self._forker:
+            os._exit(0)  # Only its children have run job code.
+        host.leave(shared)
 
     def _run_lanes(self) -> None:
         threads = []

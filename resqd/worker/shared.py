@@ -1,5 +1,6 @@
 """What the lanes of one worker process have in common."""
 
+import atexit
 import mmap
 import os
 import sys
@@ -9,12 +10,13 @@ from resqd import config, ids
 from resqd.ipc import BELL_READ_FD, BELL_WRITE_FD, Bell, Channel, Spec
 from resqd.slots import SlotFile
 from resqd.store import Server
-from resqd.worker import catalog
+from resqd.worker import catalog, green_threads, open_files
 from resqd.worker.capture import Capture
 from resqd.worker.gate import Gate
 from resqd.worker.menu import Menu
 from resqd.worker.outcomes import Reporter
 from resqd.worker.plans import QueuePlans
+from resqd.worker.preloading import Preload
 
 
 class Shared:
@@ -36,13 +38,18 @@ class Shared:
         self.menu = Menu(self.config, spec["pool"], self.server)
         self.reporter = Reporter(self.config.log.args)
         self.jobs_left = self.pool.max_jobs or sys.maxsize
+        self.preload = Preload()
         self.is_loaded = False
+        self.was_interrupted = False  # A job has timed out or been cancelled in this process.
         self._plans: dict[str, QueuePlans] = {}
         self._unusable: set[str] = set()
 
     def load(self) -> None:
+        # Exit hooks run in reverse order, so these come after the job code's.
+        atexit.register(self.capture.flush, None)
+        atexit.register(open_files.flush, is_last=True)
         self.jobs, self.is_loaded = catalog.load(self.config, self.spec), True
-        self.capture.adopt_handlers()
+        green_threads.refuse()
         self.capture.flush(None)
         self.channel.send("loaded", **self.jobs.describe())
         for name, handler in self.jobs.handlers.items():

@@ -1,21 +1,19 @@
 """A pool's template: a fresh interpreter that imports the job code once, and then only forks workers."""
 
-import fcntl
 import gc
 import json
 import os
 import signal
 import socket
-import stat
-import threading
 import time
 from contextlib import suppress
 from typing import NoReturn
 
-from resqd import ids, ipc, processes
+from resqd import ids, ipc, offspring, processes
 from resqd.client import Client, fix_default_client
 from resqd.errors import StoreError
 from resqd.store import leases
+from resqd.worker import host
 from resqd.worker.process import Worker
 from resqd.worker.shared import Shared
 from resqd.worker.tracebacks import report
@@ -29,12 +27,15 @@ class Template:
 
     def run(self) -> None:
         if self._spec["preload"] != "false":
-            before = _unshareable()
-            self._shared.load()
+            preload = self._shared.preload
+            with preload.watching():
+                self._shared.load()
             self._shared.server.close()
-            if self._spec["preload"] == "auto" and (left_open := _unshareable() - before):
-                self._channel.send("cannot_preload", why=f"importing left {min(left_open)} open")
+            gc.collect()  # Garbage may hold files open.
+            if self._spec["preload"] == "auto" and (obstacle := preload.obstacle()):
+                self._channel.send("cannot_preload", why=f"importing left {obstacle}")
                 return
+            preload.finish()
         if self._shared.config.code(self._spec["pool"]).virtualenv:
             self._try_redis()
         leases.prepare(self._shared.server)
@@ -70,12 +71,14 @@ class Template:
         os.dup2(channel, ipc.CHANNEL_FD, inheritable=False)
         try:
             between = os.getpid()
-            if not os.fork():
-                self._become_worker(between, slot_file, channel, output_read, output_write)
+            if os.fork():
+                os._exit(0)
+            self._become_worker(between, slot_file, channel, output_read, output_write)
+        except host.Finished:
+            raise
         except BaseException as error:
             report(self._channel, error)
             os._exit(1)
-        os._exit(0)
 
     def _become_worker(
         self, between: int, slot_file: str, channel: int, output_read: int, output_write: int
@@ -84,8 +87,8 @@ class Template:
         while os.getppid() == between:
             time.sleep(0.0001)
         processes.die_with(self._spec["supervisor"])
-        os.dup2(output_write, 1)
-        os.dup2(output_write, 2)
+        offspring.label(self._spec["daemon"])
+        self._shared.capture.print_to(output_write)
         os.close(output_write)
         os.close(channel)
         os.set_inheritable(output_read, False)
@@ -109,21 +112,9 @@ def main() -> NoReturn:
     channel = ipc.Channel(socket.socket(fileno=ipc.CHANNEL_FD))
     try:
         Template(spec, channel).run()
+    except host.Finished:
+        raise
     except BaseException as error:
         report(channel, error)
         os._exit(1)
     os._exit(0)
-
-
-def _unshareable() -> set[str]:
-    """What forked workers could not safely share, or would lose."""
-    found = {f"the thread {thread.name}" for thread in threading.enumerate()}
-    for descriptor in map(int, os.listdir("/proc/self/fd")):
-        with suppress(OSError):
-            mode, target = os.fstat(descriptor).st_mode, os.readlink(f"/proc/self/fd/{descriptor}")
-            if stat.S_ISSOCK(mode):
-                found.add(f"a {target}")
-            # Databases open their files for both reading and writing, and logs do not.
-            elif stat.S_ISREG(mode) and fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDWR:
-                found.add(f"the file {target}")
-    return found

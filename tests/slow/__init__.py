@@ -1,0 +1,1 @@
+"""Tests that install large libraries. `make test-slow` runs them."""
