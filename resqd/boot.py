@@ -1,7 +1,7 @@
 """The first code in a child process. It runs as a script, on a Python that need not have resqd.
 
 Its argument is the module whose `main` to call. The environment names the folders where the daemon found
-resqd and its libraries, so that a Python which a job starts with multiprocessing can borrow them too.
+its libraries, so that a Python which a job starts with multiprocessing can borrow them too.
 """
 
 import sys
@@ -28,9 +28,10 @@ class Lender:
 
 
 def lend() -> None:
-    folders = json.loads(os.environ["_RESQD_LIBRARIES"])
-    sys.meta_path.insert(0, Lender({"resqd": folders.pop("resqd")}))  # Always the daemon's own.
-    sys.meta_path.append(Lender(folders))  # Only where the environment has none.
+    own = {"resqd": os.path.dirname(os.path.dirname(__file__))}
+    libraries = json.loads(os.environ.get("_RESQD_LIBRARIES", "{}"))  # A job may have cleared it.
+    sys.meta_path.insert(0, Lender(own))  # Always the daemon's own.
+    sys.meta_path.append(Lender(libraries))  # Only where the environment has none.
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.support.processes import is_alive
+from tests.support.processes import all_children, is_alive
 
 MODELS = pytest.mark.parametrize(
     "settings",
@@ -170,7 +170,8 @@ def test_subprocesses_die_with_their_job_however_they_detach(daemon, redis, ledg
     elif victim == "supervisor":
         daemon.kill()
     elif victim == "all":
-        os.kill(*daemon.children("resqd: clean-up"), signal.SIGKILL)
+        [shell] = set(all_children(daemon.process.pid)) - set(daemon.children())
+        os.kill(shell, signal.SIGKILL)
         daemon.process.kill()
         daemon.wait()
         assert all(map(is_alive, pids))

@@ -109,7 +109,7 @@ def spawn(
 
 
 def _library_folders() -> dict[str, str]:
-    folders = {"resqd": str(_PACKAGE.parent)}
+    folders = {}
     for name in _LIBRARIES.split():
         if (found := find_spec(name)) and found.origin:
             folders[name] = str(Path(found.origin).parents[bool(found.submodule_search_locations)])

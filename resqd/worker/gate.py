@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from select import EPOLLIN, epoll  # Bound now, because gevent and eventlet remove epoll from the module.
+from select import EPOLLIN, epoll  # Bound now, because gevent removes epoll from the module.
 
 from resqd.ipc import Bell, Channel
 from resqd.slots import Slot, SlotFile

@@ -14,11 +14,20 @@ def patcher_of(module: str) -> str | None:
     return None
 
 
-def refuse() -> None:
-    """A worker needs real threads for its lanes, for async jobs, and to interrupt a job at its timeout."""
-    if library := patcher_of("threading") or patcher_of("thread"):
-        call = "gevent.monkey.patch_all" if library == "gevent" else "eventlet.monkey_patch"
+def refuse(threads: int) -> None:
+    """Raises ConfigError for the patches that a worker with this many threads cannot work under."""
+    patchers = {module: patcher_of(module) for module in ("threading", "thread", "socket", "select")}
+    if "eventlet" in patchers.values():  # It removes calls that redis-py needs.
         raise ConfigError(
-            f"{library} has replaced Python's threads, which resqd needs for timeouts; "
-            f"call {call}(thread=False), or drop the call and set `threads` on the pool"
+            "resqd cannot work under eventlet.monkey_patch(); drop the call, and set `threads` on the pool"
+        )
+    if patchers["threading"]:
+        raise ConfigError(
+            "gevent has replaced Python's threads, which resqd needs for timeouts; "
+            "call gevent.monkey.patch_all(thread=False), or drop the call and set `threads` on the pool"
+        )
+    if patchers["socket"] and threads > 1:
+        raise ConfigError(
+            "gevent's sockets cannot pass between threads; "
+            "leave `threads` out of the pool, or drop the call to gevent.monkey.patch_all"
         )

@@ -31,7 +31,7 @@ def enter(shared: Shared, interrupt: Callable[[], None]) -> None:
         shared.load()
     for hook in Declared.on_worker_start:
         complete(hook())
-    green_threads.refuse()
+    green_threads.refuse(shared.pool.threads)
 
     def on_interrupt(*_: object) -> None:
         shared.was_interrupted = True

@@ -49,7 +49,7 @@ class Shared:
         atexit.register(self.capture.flush, None)
         atexit.register(open_files.flush, is_last=True)
         self.jobs, self.is_loaded = catalog.load(self.config, self.spec), True
-        green_threads.refuse()
+        green_threads.refuse(self.pool.threads)
         self.capture.flush(None)
         self.channel.send("loaded", **self.jobs.describe())
         for name, handler in self.jobs.handlers.items():

@@ -90,32 +90,31 @@ def test_logurus_messages_keep_their_levels(daemon, redis, set_up):
     assert [(event["level"], event["text"][-4:]) for event in daemon.events()] == [("error", "boom")]
 
 
-PATCHES = pytest.mark.parametrize(
-    ("library", "patch"),
-    [("gevent", "import gevent.monkey; gevent.monkey.patch_all"), ("eventlet", "eventlet.monkey_patch")],
-    ids=["gevent", "eventlet"],
+@pytest.mark.parametrize(
+    ("patch", "threads", "reason"),
+    [
+        ("gevent.monkey.patch_all()", 1, "gevent has replaced Python's threads"),
+        ("gevent.monkey.patch_all(thread=False)", 2, "gevent's sockets"),
+        ("eventlet.monkey_patch()", 1, "under eventlet"),
+    ],
 )
-
-
-@PATCHES
-def test_patched_threads_are_refused_by_name(daemon, library, patch):
-    daemon.write_jobs(f"import {library}, resqd\n{patch}()\nresqd.job('Len')(len)")
+def test_patches_that_would_break_a_worker_are_refused_by_name(daemon, patch, threads, reason):
+    daemon.write_jobs(f"import {patch.split('.')[0]}, gevent.monkey, resqd\n{patch}\nresqd.job('Len')(len)")
     for command in ("check", "run"):
-        done = daemon.command(command, check=False)
+        done = daemon.configure(default={"threads": threads}).command(command, check=False)
         assert done.returncode == 78
-        assert f"{library} has replaced Python's threads" in done.stderr
+        assert reason in done.stderr
 
 
-@PATCHES
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"default": {"threads": 2}}, {"jobs": {"preload": True}}, {"default": {"max_jobs": 1}}],
-    ids=["default", "threads", "preloaded", "max_jobs"],
+    [{}, {"jobs": {"preload": True}}, {"jobs": {"preload": True}, "default": {"max_jobs": 1}}],
+    ids=["default", "preloaded", "fork per job"],
 )
-def test_green_threads_work_where_real_ones_are_left_alone(daemon, redis, ledger, library, patch, settings):
-    daemon.write_jobs(f"""
-        import {library}
-        {patch}(thread=False)
+def test_gevent_works_where_it_leaves_threads_alone(daemon, redis, ledger, settings):
+    daemon.write_jobs("""
+        import gevent.monkey
+        gevent.monkey.patch_all(thread=False)
         import time, resqd
         from ledger import record
 
@@ -123,8 +122,7 @@ def test_green_threads_work_where_real_ones_are_left_alone(daemon, redis, ledger
 
         @resqd.job("Both")
         def both():
-            for green in [{library}.spawn(step, name) for name in "ab"]:
-                (getattr(green, "join", None) or green.wait)()
+            gevent.joinall([gevent.spawn(step, name) for name in "ab"])
 
         resqd.job("Stuck", timeout=0.3)(lambda: time.sleep(600))
     """)

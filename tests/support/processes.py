@@ -14,6 +14,11 @@ def die_with_parent():
 
 
 def children(pid):
+    """Without the shell that waits for a supervisor's death."""
+    return [child for child in all_children(pid) if "resqd: clean-up" not in title(child)]
+
+
+def all_children(pid):
     found = []
     with suppress(OSError):
         for task in Path(f"/proc/{pid}/task").iterdir():
