@@ -41,7 +41,7 @@ def test_status_is_healthy_only_while_all_is_well(daemon, redis):
     redis.push("Note", queue="stray")
     unserved = daemon.start().command("status", check=False)
     assert (unserved.returncode, "served by nobody" in unserved.stdout) == (1, True)
-    daemon.command("queues clear", "stray")
+    daemon.command("pause", "stray")
     assert daemon.command("status").stdout.startswith("Healthy")
 
     good = daemon.file.read_text()
