@@ -41,10 +41,7 @@ def enter(shared: Shared, interrupt: Callable[[], None]) -> None:
     retire_on_stop_signals(shared)
     signal.signal(ipc.INTERRUPT, on_interrupt)
     stack_dumps.install(shared.slot_file.file)
-    # A sleeping thread receives the signals that a job blocks in its own.
-    forever = allocate_lock()
-    forever.acquire()
-    start_new_thread(forever.acquire, ())
+    _start_sleeper()
 
 
 def leave(shared: Shared) -> NoReturn:
@@ -71,6 +68,20 @@ def leave(shared: Shared) -> NoReturn:
 def retire_on_stop_signals(shared: Shared) -> None:
     for number in ipc.STOP_SIGNALS:
         signal.signal(number, lambda got, _: shared.gate.retire(signal.Signals(got).name))
+
+
+def _start_sleeper() -> None:
+    """A sleeping thread receives the signals that a job blocks in its own."""
+    started, forever = allocate_lock(), allocate_lock()
+
+    def sleep() -> None:
+        started.release()
+        forever.acquire()
+
+    started.acquire()
+    forever.acquire()
+    start_new_thread(sleep, ())
+    started.acquire()  # Python 3.14 cannot dump the stacks of a crash while a thread is starting.
 
 
 def _exit_quickly() -> NoReturn:

@@ -69,13 +69,13 @@ def level_being_printed(frame: FrameType | None) -> str | None:
     """If that frame writes on behalf of logging, structlog or loguru, the level of their message."""
     while frame:
         if (name := frame.f_code.co_name) in ("handle", "_proxy_to_logger", "write"):
-            match name, frame.f_globals.get("__name__", "").partition(".")[0], dict(frame.f_locals):
-                case "handle", "logging", {"record": record}:
+            match name, frame.f_globals.get("__package__"):
+                case "handle", "logging" if record := frame.f_locals.get("record"):
                     return _level_of_number(record.levelno)
-                case "_proxy_to_logger", "structlog", {"method_name": method}:
+                case "_proxy_to_logger", "structlog" if method := frame.f_locals.get("method_name"):
                     return _level_of_method(method)
-                case "write", "loguru", {"message": message} if hasattr(message, "record"):
-                    return _level_of_number(message.record["level"].no)
+                case "write", "loguru" if record := getattr(frame.f_locals.get("message"), "record", None):
+                    return _level_of_number(record["level"].no)
         frame = frame.f_back
     return None
 
