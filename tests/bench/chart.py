@@ -1,11 +1,11 @@
 """Draws results as an SVG bar chart, one panel for each measure."""
 
 from html import escape
-from statistics import median
 
+from . import targets
 from .report import number
 
-WIDTH, LABELS, BARS, LINE = 720, 100, 540, 22
+WIDTH, LABELS, BARS, LINE = 720, 160, 480, 22
 
 # Mid tones on no background read on light and dark pages alike, whatever the viewer's colour scheme.
 TEXT, OURS, THEIRS = "#767f89", "#2f81f7", "#959da6"
@@ -14,10 +14,10 @@ TEXT, OURS, THEIRS = "#767f89", "#2f81f7", "#959da6"
 def svg(results):
     shapes, y = [], 0
     for measure, samples in results.items():
-        if len(samples) < 2 or not measure.against:
+        if len(samples) < 2 or not measure.in_summary:
             continue
-        medians = {name: median(values) for name, values in samples.items()}
-        better = "more" if measure.at_least else "less"
+        medians = targets.medians(samples)
+        better = "more" if measure.more_is_better else "less"
         y += LINE
         shapes.append(
             _text(0, y, f"{measure.title} ({measure.unit}; {better} is better)", 'font-weight="bold"')
@@ -35,7 +35,7 @@ def svg(results):
 
 def _bar(y, name, value, longest):
     length = max(1, round(BARS * value / longest))
-    colour = OURS if name == "resqd" else THEIRS
+    colour = OURS if name.startswith("resqd") else THEIRS
     return [
         _text(LABELS - 8, y, name, 'text-anchor="end"'),
         f'<rect x="{LABELS}" y="{y - 13}" width="{length}" height="16" rx="2" fill="{colour}"/>',

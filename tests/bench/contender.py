@@ -8,9 +8,10 @@ from .stage import APPS
 
 class Contender(ABC):
     python = sys.executable
+    must_run = True  # Whether a trial that it fails makes the whole run fail.
 
     def __init__(self, name, environment=None, **tuning):
-        """`tuning` is its best Setup by row, with a backlog that lasts about a second."""
+        """`tuning` is its best Setup by row, with a backlog that lasts a second or two."""
         self.name = name
         self.key = name.lower().replace(" ", "-")  # on the command line
         self.environment = environment

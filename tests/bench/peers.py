@@ -8,11 +8,11 @@ NODE = {"NODE_PATH": str(install.NODE / "node_modules"), "NODE_ENV": "production
 
 
 class PythonPeer(Contender):
-    python = install.VIRTUALENV / "bin/python"
+    pins = install.PYPI
 
     def install(self):
-        install.from_pypi()
-        return install.PYPI[self.key]
+        self.python = install.from_pypi(self.pins)
+        return self.pins[self.key]
 
     def script(self, name, *words):
         return [self.python.with_name(name), *words]
@@ -31,16 +31,22 @@ class NodePeer(Contender):
 
 
 class Sidekiq(Contender):
+    def __init__(self, name, codename, drivers, **tuning):
+        super().__init__(name, **tuning)
+        self.codename, self.drivers = codename, drivers
+
     def install(self):
-        install.from_debian()
-        return install.debian_version("ruby-sidekiq")
+        self.root = install.from_debian(self.codename, ["ruby-sidekiq", *self.drivers])
+        self.ruby, self.environment = install.ruby_in(self.root)
+        gem = next(self.root.glob("usr/share/rubygems-integration/all/gems/sidekiq-*"))
+        return f"({gem.name.removeprefix('sidekiq-')})"
 
     def workers(self, stage):
-        command = ["sidekiq", "-e", "production", "-r", APPS / "sidekiq_app.rb", "-c", stage.setup.threads]
-        return [command] * stage.setup.processes
+        options = ["-e", "production", "-r", APPS / "sidekiq_app.rb", "-c", stage.setup.threads]
+        return [[*self.ruby, self.root / "usr/bin/sidekiq", *options]] * stage.setup.processes
 
     def producer(self):
-        return ["ruby", APPS / "sidekiq_app.rb"]
+        return [*self.ruby, APPS / "sidekiq_app.rb"]
 
 
 class Huey(PythonPeer):
@@ -76,15 +82,62 @@ class RQ(PythonPeer):
         return [[self.python, APPS / "rq_app.py"]] * stage.setup.processes
 
 
+class AsyncPeer(PythonPeer):
+    """It runs every job as a coroutine, on uvloop."""
+
+    def producer(self):
+        return [self.python, APPS / "produce_async.py", f"{self.key}_app"]
+
+
+class Taskiq(AsyncPeer):
+    def workers(self, stage):
+        setup = stage.setup
+        worker = self.script("taskiq", "worker", "taskiq_app:broker", "--workers", setup.processes)
+        worker += ["--log-level", setup.log_level.upper(), "--no-parse", "--max-async-tasks", setup.threads]
+        more = ["--max-tasks-per-child", 1] if setup.fresh_process else ["--max-prefetch", 100]
+        return [[*worker, *more]]
+
+
+class SAQ(AsyncPeer):
+    pins = install.PYPI_FOR_SAQ
+
+    def workers(self, stage):
+        return [[self.python, APPS / "saq_app.py"]] * stage.setup.processes
+
+
+class Streaq(AsyncPeer):
+    def workers(self, stage):
+        return [self.script("streaq", "run", "streaq_app:worker", "--workers", stage.setup.processes)]
+
+
 class BareLoop(Contender):
     """The job's body with no queue at all: the ceiling for CPU-bound work."""
 
     def workers(self, stage):
-        return [[self.python, APPS / "body.py"]] * stage.setup.processes
+        program = "async_body.py" if stage.setup.coroutines else "body.py"
+        return [[self.python, APPS / program]] * stage.setup.processes
 
     def fill(self, stage):
         pass
 
+
+NODE_WAITING = {
+    "coroutines": Setup(50_000, 2, 1_000),
+    "http": Setup(30_000, 2, 1_000),
+    "crowd": Setup(90_000, 2, 10_000),
+    "waiting": Setup(25_000, 2, 100),
+}
+# While Redis is near, three single threads match or beat two processes of 5 to 25.
+SIDEKIQ = {
+    "quiet": Setup(40_000, 3),
+    "logged": Setup(30_000, 3),
+    "distant": Setup(20_000, 2, 25),
+    "bulk": Setup(80_000),
+    # It has no coroutines, and a thousand threads only slow it down.
+    "coroutines": Setup(20_000, 2, 200),
+    "http": Setup(10_000, 2, 100),
+    "waiting": Setup(20_000, 2, 100),
+}
 
 # Each Setup is (jobs, processes, threads), and the best of several tried. A third process often wins because
 # it runs while the others wait for Redis; so do more threads when Redis is far away.
@@ -99,6 +152,7 @@ PEERS = [
         distant=Setup(30_000, 1, 200),
         cpu=Setup(2_000, 2, 20),
         bulk=Setup(20_000),
+        **NODE_WAITING,
     ),
     NodePeer(
         "node-resque",
@@ -108,15 +162,10 @@ PEERS = [
         distant=Setup(25_000, 2, 500),
         cpu=Setup(2_000, 2, 10),
         bulk=Setup(15_000),
+        **NODE_WAITING,
     ),
-    # While Redis is near, three single threads match or beat two processes of 5 to 25.
-    Sidekiq(
-        "Sidekiq",
-        quiet=Setup(40_000, 3),
-        logged=Setup(30_000, 3),
-        distant=Setup(20_000, 2, 25),
-        bulk=Setup(80_000),
-    ),
+    Sidekiq("Sidekiq 6", "bookworm", ["ruby-hiredis"], **SIDEKIQ),
+    Sidekiq("Sidekiq 7", "trixie", [], **SIDEKIQ),
     Huey(
         "Huey",
         quiet=Setup(12_000, 4),
@@ -141,6 +190,7 @@ PEERS = [
         logged=Setup(2_500, 3),
         distant=Setup(1_500, 8),
         fork=Setup(20),
+        waiting=Setup(4_000, 2, 100),
         bulk=Setup(2_000),
     ),
     # It forks for each job only in the row that asks for that.
@@ -153,5 +203,34 @@ PEERS = [
         fork=Setup(200, 4),
         bulk=Setup(10_000),
     ),
-    BareLoop("bare loop"),
+    Taskiq(
+        "taskiq",
+        quiet=Setup(12_000, 2, 100),
+        logged=Setup(10_000, 2, 100),
+        distant=Setup(10_000, 2, 200),
+        cpu=Setup(2_000, 2, 10),
+        fork=Setup(20, 4),
+        coroutines=Setup(20_000, 2, 300),  # More at once is no faster.
+        waiting=Setup(15_000, 2, 100),
+    ),
+    SAQ(
+        "SAQ",
+        quiet=Setup(6_000, 2, 30),
+        logged=Setup(5_000, 2, 30),
+        distant=Setup(5_000, 2, 90),
+        cpu=Setup(2_000, 2, 10),
+        waiting=Setup(6_000, 2, 100),
+    ),
+    Streaq(
+        "streaq",
+        quiet=Setup(5_000, 2, 100),
+        logged=Setup(5_000, 2, 100),
+        priority=Setup(5_000, 2, 100),
+        distant=Setup(5_000, 2, 100),
+        cpu=Setup(2_000, 2, 10),
+        coroutines=Setup(6_000, 2, 200),
+        http=Setup(5_000, 2, 200),
+        waiting=Setup(5_000, 2, 100),
+    ),
+    BareLoop("bare loop", http=Setup(80_000, 2, 1_000)),
 ]

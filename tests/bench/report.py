@@ -8,6 +8,9 @@ import subprocess
 from pathlib import Path
 from statistics import median
 
+from .daemon import BEFORE, RESQD, WITH_MIDDLEWARE
+from .targets import PEERS, medians
+
 
 def number(value):
     """Three significant digits: more would be noise."""
@@ -41,28 +44,58 @@ def figures(results, names):
 
 
 def targets(results):
-    lines = [
-        _verdict(measure, {name: median(values) for name, values in samples.items()})
-        for measure, samples in results.items()
-        if "resqd" in samples and (measure.at_least or measure.at_most)
-    ]
-    return table(["Measure", "resqd", "Compared with", "Ratio", "Target", "Met"], lines) if lines else ""
+    """One line for each measure of resqd, beside the best peer of any language."""
+    has_before = any(BEFORE in samples for samples in results.values())
+    lines = []
+    for measure, samples in results.items():
+        figures = medians(samples)
+        for ours, suffix in (RESQD.name, ""), (WITH_MIDDLEWARE.name, ", with one `yield` middleware"):
+            if measure.in_summary and ours in figures:
+                score = figures[ours]
+                cells = [measure.title + suffix, f"{number(score)} {measure.unit}"]
+                if has_before:
+                    cells.append(_beside(score, figures[BEFORE]) if BEFORE in figures else "")
+                peer = measure.best(PEERS, figures)
+                cells += (
+                    [f"{peer}, {number(figures[peer])}", _ratio(score, figures[peer])] if peer else ["", ""]
+                )
+                lines.append(cells + _verdict(measure, score, figures))
+    header = ["Measure", "resqd", *["Before"] * has_before, "Best peer", "Ratio", "Target", "Met"]
+    return table(header, lines) if lines else ""
 
 
-def _verdict(measure, medians):
-    score = medians["resqd"]
-    cells = [measure.title, f"{number(score)} {measure.unit}"]
-    bound = f"at least {measure.at_least:,}" if measure.at_least else f"at most {measure.at_most:,}"
-    if not measure.against:
-        cells += ["", "", f"{bound} {measure.unit}"]
-    elif rivals := [name for name in measure.against if name in medians]:
-        rival = (max if measure.at_least else min)(rivals, key=medians.get)
-        score /= medians[rival]
-        cells += [f"{rival}, {number(medians[rival])}", f"{number(score)}x", f"{bound}x"]
-    else:
-        return [*cells, "not run", "", f"{bound}x", ""]
-    met = score >= measure.at_least if measure.at_least else score <= measure.at_most
-    return [*cells, "yes" if met else "**no**"]
+def _ratio(score, other):
+    return f"{number(score / other)}x" if other else ""
+
+
+def _beside(score, other):
+    return f"{number(other)}: {_ratio(score, other)}"
+
+
+def _verdict(measure, score, figures):
+    if not measure.targets:
+        return ["", ""]
+    judged = [_judge(measure, target, score, figures) for target in measure.targets]
+    texts, outcomes = zip(*judged, strict=True)
+    bounds = (", or " if measure.either else ", and ").join(texts)
+    # One target that is met settles "or", and one that is missed settles "and", even if a rival did not run.
+    decisive = measure.either
+    met = decisive if decisive in outcomes else None if None in outcomes else not decisive
+    direction = "at least" if measure.more_is_better else "at most"
+    return [f"{direction} {bounds}", {True: "yes", False: "**no**", None: ""}[met]]
+
+
+def _judge(measure, target, score, figures):
+    """Returns the target in words, and whether it is met. That is None if no rival ran."""
+    if not target.against:
+        return f"{target.bound:,} {measure.unit}", measure.reaches(score, target.bound)
+    text = f"{target.bound}x {target.against.title}"
+    if not (rival := measure.best(target.against, figures)):
+        return f"{text} (not run)", None
+    if target.against is not PEERS:  # That one has its own columns.
+        name = f"{rival}, " if len(target.against.names) > 1 else ""
+        text += f" ({name}{_beside(score, figures[rival])})"
+    return text, measure.reaches(score, target.bound * figures[rival])
 
 
 def conditions(rounds):

@@ -1,6 +1,7 @@
 """What the two entry points share: their common options, and running one trial."""
 
 import argparse
+import resource
 import signal
 import subprocess
 import sys
@@ -39,6 +40,8 @@ class Runner:
 
     def __init__(self):
         self.failed = False
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # The HTTP row opens thousands of sockets.
         for stop in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
             signal.signal(stop, lambda *_: sys.exit("Interrupted"))  # unwinds, so no child is left behind
 
@@ -47,13 +50,13 @@ class Runner:
         try:
             with staged(setup) as stage:
                 figures = trial(contender, stage)
-        except (TrialError, subprocess.TimeoutExpired) as error:
-            self.fail(label, error)
+        except (TrialError, subprocess.SubprocessError) as error:
+            self.fail(label, error, contender.must_run)
             return {}
         found = ", ".join(f"{name} {number(value)}" for name, value in figures.items())
         print(f"{label}: {found} ({time.monotonic() - began:.1f} s)", file=sys.stderr)
         return figures
 
-    def fail(self, label, error):
-        self.failed = True
+    def fail(self, label, error, matters=True):
+        self.failed |= matters
         print(f"{label} FAILED: {error}", file=sys.stderr)

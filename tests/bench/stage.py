@@ -13,9 +13,10 @@ from pathlib import Path
 
 import redis
 
-from . import processes
+from . import install, processes
 
 HERE = Path(__file__).resolve().parent
+CHECKOUT = HERE.parents[1]
 APPS = HERE / "apps"
 PATIENCE = 30  # seconds without progress
 POLL = 0.005
@@ -33,9 +34,15 @@ class Setup:
     processes: int = 2
     threads: int = 1  # jobs at once in each process
     body: str = "noop"
+    wait: float = 0  # seconds, in the bodies "nap" and "fetch"
+    coroutines: bool = False  # whether resqd's job is an `async def`
     log_level: str = "warning"
     priorities: int = 0
     fresh_process: bool = False
+
+    @property
+    def lanes(self):
+        return self.processes * self.threads
 
 
 @contextmanager
@@ -53,6 +60,7 @@ class Stage:
         self._tally = cleanup.enter_context(tempfile.NamedTemporaryFile(dir="/dev/shm"))  # noqa: SIM115
         self._started = []
         self._workers = []
+        self._http = {}
         self._start_redis()
 
     def _start_redis(self):
@@ -61,17 +69,28 @@ class Stage:
         self.url = f"redis://127.0.0.1:{port}/0"
         self._socket = self.folder / "redis.sock"
         listen = ["--bind", "127.0.0.1", "--port", port, "--unixsocket", self._socket]
-        self.spawn(["redis-server", *listen, "--save", "", "--loglevel", "warning"])
+        self.redis_pid = self.spawn(["redis-server", *listen, "--save", "", "--loglevel", "warning"]).pid
         # Redis opens its socket after its port, so this also proves that the port is ours.
         self.wait(self._socket.exists, "Redis to start")
         self.redis = self.cleanup.enter_context(redis.Redis(unix_socket_path=str(self._socket)))
 
     def move_redis_away(self):
         """Give processes started from now on a URL that is 1 ms away."""
-        with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
-            command = [sys.executable, HERE / "proxy.py", listener.fileno(), self._socket]
-            self.url = f"redis://127.0.0.1:{listener.getsockname()[1]}/0"
-            return self.spawn(command, pass_fds=[listener.fileno()])
+        proxy, port = self._serve("proxy.py", self._socket)
+        self.url = f"redis://127.0.0.1:{port}/0"
+        return proxy
+
+    def serve_http(self):
+        """Give processes started from now on a web server that answers after the setup's wait."""
+        install.http_client()
+        server, port = self._serve("http_server.py", self.setup.wait)
+        self._http = {"BENCH_HTTP_URL": f"http://127.0.0.1:{port}/", "BENCH_HTTP_CLIENT": install.HTTP_CLIENT}
+        return server
+
+    def _serve(self, program, argument):
+        with socket.create_server(("127.0.0.1", 0), backlog=4096) as listener:
+            command = [sys.executable, HERE / program, listener.fileno(), argument]
+            return self.spawn(command, pass_fds=[listener.fileno()]), listener.getsockname()[1]
 
     def _popen(self, command, environment=None, **options):
         # Almost nothing is inherited: a stray REDIS_URL or CELERY_BROKER_URL would point at a real server.
@@ -79,8 +98,9 @@ class Stage:
             **{name: os.environ[name] for name in ("PATH", "HOME", "LANG") if name in os.environ},
             **{f"BENCH_{name.upper()}": str(value) for name, value in vars(self.setup).items()},
             "BENCH_URL": self.url,
+            **self._http,
             "BENCH_TALLY": self._tally.name,
-            "PYTHONPATH": f"{APPS}:{HERE.parents[1]}",
+            "PYTHONPATH": f"{APPS}:{CHECKOUT}",
             **(environment or {}),
         }
         return subprocess.Popen(

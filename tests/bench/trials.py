@@ -1,5 +1,6 @@
 """The measurements. Each takes a contender and a fresh stage, and returns figures by name."""
 
+import math
 import time
 from dataclasses import replace
 from itertools import pairwise
@@ -10,17 +11,44 @@ import redis
 from . import processes
 from .stage import TrialError, staged
 
+WINDOW = 3  # The seconds for which a drain is timed at most, if its jobs are short.
+
+
+def timed_drain(stage, window):
+    """Times the backlog from 10% to 90%, which leaves out start-up and the ragged end.
+
+    A contender that is too slow for that gets half of `window` seconds to warm up, and is timed for `window`.
+    """
+    jobs, lanes = stage.setup.jobs, stage.setup.lanes
+
+    def mark(count, seconds):
+        until = time.monotonic() + seconds
+        stage.wait(lambda: stage.finished() >= count or time.monotonic() > until, "jobs", stage.finished)
+        # A wave ends in a burst, so counting what finished after the mark would distort the rate.
+        finished = min(stage.finished(), count) if stage.setup.wait else stage.finished()
+        return time.monotonic(), finished, processes.cpu_seconds([stage.redis_pid])
+
+    # Jobs that wait finish in waves, so the timing begins within a wave and spans a whole number of them.
+    stage.wait_for_jobs(1)
+    waves = math.ceil(max(0.1 * jobs, stage.finished(), lanes) / lanes - 0.25)
+    began, first, redis_before = mark((waves + 0.25) * lanes, window / 2)
+    timed = (min(0.9 * jobs, jobs - lanes) - first) // lanes * lanes
+    if timed <= 0 or first > jobs / 2:
+        raise TrialError(f"{jobs:,} jobs are too few to time {lanes:,} at once")
+    ended, last, redis_after = mark(first + timed, window)
+    if last < first + timed:  # Time ran out, so only the current wave is finished.
+        ended, last, redis_after = mark(last + (first - last) % lanes, window)
+    if last == first:
+        raise TrialError(f"no job finished in {window} s")
+    return {
+        "rate": (last - first) / (ended - began),
+        "redis_cpu": (redis_after - redis_before) * 1e6 / (last - first),
+    }
+
 
 def drain_rate(stage):
-    """Jobs a second from 10% to 90% of the backlog, which leaves out start-up and the ragged end."""
-    marks = []
-    for share in 0.1, 0.9:
-        stage.wait_for_jobs(stage.setup.jobs * share)
-        marks.append((time.monotonic(), stage.finished()))
-    (began, first), (ended, last) = marks
-    if first > stage.setup.jobs / 2:
-        raise TrialError("the backlog was too small to time")
-    return (last - first) / (ended - began)
+    """Jobs a second, however long the backlog takes."""
+    return timed_drain(stage, math.inf)["rate"]
 
 
 def cpu_meter(pids):
@@ -32,7 +60,7 @@ def cpu_meter(pids):
 def drain(contender, stage):
     contender.fill(stage)
     contender.start(stage)
-    return {"rate": drain_rate(stage)}
+    return timed_drain(stage, WINDOW + 3 * stage.setup.wait)
 
 
 def drain_and_weigh(contender, stage):
@@ -47,7 +75,16 @@ def drain_from_afar(contender, stage):
     contender.start(stage)
     stage.wait_for_jobs(1)
     proxy_cpu = cpu_meter([proxy.pid])
-    return {"rate": drain_rate(stage), "proxy_cpu": proxy_cpu(), "round_trip": round_trip * 1000}
+    return timed_drain(stage, WINDOW) | {"proxy_cpu": proxy_cpu(), "round_trip": round_trip * 1000}
+
+
+def drain_over_http(contender, stage):
+    server = stage.serve_http()
+    contender.fill(stage)
+    contender.start(stage)
+    stage.wait_for_jobs(1)
+    server_cpu = cpu_meter([server.pid])
+    return timed_drain(stage, WINDOW) | {"server_cpu": server_cpu()}
 
 
 def pick_up(contender, stage, warm_up=20, samples=180):
@@ -100,7 +137,7 @@ def start_and_reload(resqd, stage):
     resqd.fill(stage)
     start = resqd.start(stage)
     first = len(stage.stamps(100))
-    reload = seconds(stage.run, resqd.command(stage, "reload"))
+    reload = seconds(stage.run, resqd.command(stage, "reload"), resqd.environment)
     if len(stage.stamps()) + 1000 > stage.setup.jobs:
         raise TrialError("the queue ran dry during the reload")
     # The new workers take over after the command has returned.

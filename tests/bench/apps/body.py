@@ -7,6 +7,12 @@ import time
 URL = os.environ["BENCH_URL"]
 LOG_LEVEL = os.environ["BENCH_LOG_LEVEL"].upper()
 PRIORITIES = int(os.environ["BENCH_PRIORITIES"])
+NAME = os.environ["BENCH_BODY"]
+WAIT = float(os.environ["BENCH_WAIT"])
+AT_ONCE = int(os.environ["BENCH_THREADS"])
+COROUTINES = os.environ["BENCH_COROUTINES"] == "True"
+FRESH_PROCESS = os.environ["BENCH_FRESH_PROCESS"] == "True"
+CONNECTIONS = 100  # The size of an asynchronous peer's pool.
 TALLY = os.open(os.environ["BENCH_TALLY"], os.O_WRONLY | os.O_APPEND)
 
 
@@ -23,7 +29,7 @@ def burn(argument):
 
 
 def nap(argument):
-    time.sleep(0.1)
+    time.sleep(WAIT)
     noop(argument)
 
 
@@ -36,7 +42,7 @@ def tick(_):
     stamp(0)
 
 
-work = globals()[os.environ["BENCH_BODY"]]
+work = globals().get(NAME)  # Only async_body.py has "fetch".
 
 if __name__ == "__main__":
     while True:

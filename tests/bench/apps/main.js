@@ -1,9 +1,12 @@
 // `node main.js APP work` runs jobs (see body.py); `node main.js APP MANNER COUNT` enqueues (see produce.py).
 const fs = require("node:fs");
+const http = require("node:http");
 const { setTimeout: sleep } = require("node:timers/promises");
 
 const { env } = process;
 const tally = fs.openSync(env.BENCH_TALLY, "a");
+const wait = env.BENCH_WAIT * 1000;
+const agent = new http.Agent({ keepAlive: true, maxFreeSockets: Infinity });
 const clock = () => Number(process.hrtime.bigint()) / 1e9;
 const cpuMicroseconds = ({ user, system } = process.cpuUsage()) => user + system;
 
@@ -16,7 +19,11 @@ const bodies = {
     while (cpuMicroseconds() < until);
     bodies.noop();
   },
-  nap: () => sleep(100).then(bodies.noop),
+  nap: () => sleep(wait).then(bodies.noop),
+  fetch: () =>
+    new Promise((resolve, reject) => {
+      http.get(env.BENCH_HTTP_URL, { agent }, (response) => response.resume().on("end", resolve)).on("error", reject);
+    }).then(bodies.noop),
   stamp(since) {
     fs.writeSync(tally, Float64Array.of(clock() - since));
   },

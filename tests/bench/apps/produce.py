@@ -12,14 +12,23 @@ def singly(app, count):
         app.enqueue(n)
 
 
+def by_priority(count):
+    numbers = range(count // (body.PRIORITIES or 1))
+    return [(numbers, priority) for priority in range(1, body.PRIORITIES + 1) or [None]]
+
+
 def bulk(app, count):
-    for priority in range(1, body.PRIORITIES + 1) or [None]:
-        app.enqueue_many(range(count // (body.PRIORITIES or 1)), priority)
+    for numbers, priority in by_priority(count):
+        app.enqueue_many(numbers, priority)
+
+
+def pause(n):
+    return 0.005 + n * 7 % 10 / 1000  # uneven, so as not to fall in step with a poller
 
 
 def trickle(app, count):
     for n in range(count):
-        time.sleep(0.005 + n * 7 % 10 / 1000)  # uneven, so as not to fall in step with a poller
+        time.sleep(pause(n))
         app.enqueue(time.monotonic())
 
 

@@ -2,7 +2,12 @@ import body
 
 import resqd
 
-work = resqd.job("work")(body.work)
+if body.COROUTINES:
+    from async_body import work
+else:
+    from body import work
+
+resqd.job("work")(work)
 client = resqd.Client(body.URL)
 
 

@@ -1,5 +1,3 @@
-import os
-
 import body
 from redis import Redis
 from rq import Queue, SimpleWorker, Worker
@@ -17,5 +15,5 @@ def enqueue_many(arguments, _priority):
 
 if __name__ == "__main__":
     # Started here rather than by `rq worker`, so that the job is imported before any fork.
-    kind = Worker if os.environ["BENCH_FRESH_PROCESS"] == "True" else SimpleWorker
+    kind = Worker if body.FRESH_PROCESS else SimpleWorker
     kind([queue], connection=queue.connection).work(logging_level=body.LOG_LEVEL)

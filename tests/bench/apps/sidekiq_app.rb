@@ -1,15 +1,23 @@
 # Sidekiq's job (see body.py) and, when run as `ruby sidekiq_app.rb MANNER COUNT`, its producer (see produce.py).
 require "sidekiq"
+require "net/http" if ENV.key?("BENCH_HTTP_URL")
 
-Redis.silence_deprecations = true # else this pair of versions warns on every push
-Sidekiq.redis = {url: ENV.fetch("BENCH_URL"), driver: :hiredis}
-Sidekiq.logger.level = ENV.fetch("BENCH_LOG_LEVEL") == "info" ? Logger::INFO : Logger::WARN
+REDIS = {url: ENV.fetch("BENCH_URL")}
+LEVEL = ENV.fetch("BENCH_LOG_LEVEL") == "info" ? Logger::INFO : Logger::WARN
+if Sidekiq::VERSION.start_with?("6.")
+  Redis.silence_deprecations = true # else this pair of versions warns on every push
+  Sidekiq.redis = {**REDIS, driver: :hiredis}
+else
+  Sidekiq.default_configuration.redis = REDIS # Debian has no hiredis driver for this version.
+end
+Sidekiq.logger.level = LEVEL
 
 def clock(kind = Process::CLOCK_MONOTONIC) = Process.clock_gettime(kind)
 
 class Work
   include Sidekiq::Worker
   TALLY = File.open(ENV.fetch("BENCH_TALLY"), "ab")
+  WAIT = Float(ENV.fetch("BENCH_WAIT"))
 
   def noop(_) = TALLY.syswrite(".")
 
@@ -20,7 +28,13 @@ class Work
   end
 
   def nap(argument)
-    sleep 0.1
+    sleep WAIT
+    noop(argument)
+  end
+
+  def fetch(argument)
+    Thread.current[:http] ||= URI(ENV.fetch("BENCH_HTTP_URL")).then { |url| Net::HTTP.start(url.host, url.port) }
+    Thread.current[:http].get("/").value
     noop(argument)
   end
 
