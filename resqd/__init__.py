@@ -19,8 +19,8 @@ from resqd.version import VERSION as __version__  # noqa: N811
 
 # Importing redis takes a tenth of a second, which commands such as `resqd reload` need not pay.
 _LAZY = {
-    "resqd.client": ["Client", "configure", "default_client"],
-    "resqd.jobs": [
+    "resqd.api.client": ["Client", "configure", "default_client"],
+    "resqd.api.definitions": [
         "JobDefinition",
         "current",
         "job",
@@ -34,8 +34,8 @@ _LAZY = {
 }
 
 if TYPE_CHECKING:
-    from resqd.client import Client, configure, default_client
-    from resqd.jobs import (
+    from resqd.api.client import Client, configure, default_client
+    from resqd.api.definitions import (
         JobDefinition,
         current,
         job,

@@ -1,7 +1,7 @@
 """The exceptions that jobs raise, that are raised in them, and that resqd's own calls raise."""
 
-from resqd import units
-from resqd.units import Duration
+from resqd.model import units
+from resqd.model.units import Duration
 
 
 class Error(Exception):

@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from resqd.client import Calls, Client
+from resqd.api.client import Calls, Client
+from resqd.api.definitions import Declared, running_job
 from resqd.config.settings import Policy
 from resqd.errors import UnknownJob, snooze_delay
-from resqd.jobs import Declared, running_job
-from resqd.outgoing import Delivery
+from resqd.model.delivery import Delivery
 from resqd.wire.payload import decode
-from resqd.worker.catalog import handler_for
 from resqd.worker.event_loop import Awaited
+from resqd.worker.loading.catalog import handler_for
 from resqd.worker.plans import Plan
 from resqd.worker.runner import call_job
 

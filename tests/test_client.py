@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import resqd
-from resqd import client as client_module
 from resqd import config
+from resqd.api import client as client_module
 
 
 @resqd.job("Reports::Monthly", queue="reports")

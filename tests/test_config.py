@@ -5,8 +5,9 @@ import os
 
 import pytest
 
-from resqd import ConfigError, config, units
-from resqd.queues import QueueSelector
+from resqd import ConfigError, config
+from resqd.model import units
+from resqd.model.queue_names import QueueSelector
 
 
 @pytest.fixture

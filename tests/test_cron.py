@@ -8,9 +8,9 @@ from cronsim import CronSim, CronSimError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from resqd.config.cron import Cron
 from resqd.config.settings import Schedule
-from resqd.cron import Cron
-from resqd.ticks import next_tick
+from resqd.config.ticks import next_tick
 
 
 def ticks(cron, start, count):

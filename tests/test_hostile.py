@@ -8,7 +8,7 @@ from contextlib import chdir
 
 import pytest
 
-from resqd.control import short_path
+from resqd.ipc.control import short_path
 from tests.support.processes import is_alive
 from tests.support.waiting import lacking, tool
 

@@ -16,9 +16,11 @@ LAYERS = [
     {"pytest_plugin"},
     {"testing"},
     {"worker"},
-    {"admin", "jobs"},
-    {"client"},
+    {"admin", "api"},
     {"store"},
+    {"logs"},
+    {"ipc"},
+    {"config", "wire"},
 ]
 MODULES = {
     ".".join(("resqd", *file.relative_to(ROOT).with_suffix("").parts)).removesuffix(".__init__"): file

@@ -9,7 +9,7 @@ import textwrap
 import pytest
 
 from resqd.wire.activejob import WRAPPER
-from resqd.worker.discovery import job_files
+from resqd.worker.loading.discovery import job_files
 
 DECORATORS = """
 import contextlib, functools, resqd

@@ -9,15 +9,15 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from resqd import ConfigError, InvalidPayload, config
-from resqd.calls import CallShape
+from resqd.api.arguments import CallShape
 from resqd.config import Config, read_section
 from resqd.config.settings import Redis
-from resqd.outgoing import Delivery
+from resqd.model.delivery import Delivery
 from resqd.store import Server
+from resqd.wire.metadata import Interruption, Metadata, split_stamp
 from resqd.wire.payload import compact, decode
 from resqd.wire.plugin_locks import lock_names
 from resqd.wire.records import Failure, failure_record, original_bytes
-from resqd.wire.stamp import Mark, Stamp, split_stamp
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck))
 
@@ -70,10 +70,10 @@ def test_any_bytes_give_a_job_or_one_clear_error_and_a_valid_record(payload):
 @given(st.lists(JSON, max_size=3), st.none() | st.integers(-(2**40), 2**40), st.integers(1, 99), TEXT)
 def test_a_job_survives_encoding_and_stamping(args, priority, attempt, reason):
     [payload] = Delivery(priority=priority).payloads("Name", [args])
-    stamp = Stamp("id", attempt, 1, Mark("crashed", reason, [reason]))
-    stamped = stamp.apply(Stamp("earlier").apply(payload))
+    stamp = Metadata("id", attempt, 1, Interruption("crashed", reason, [reason]))
+    stamped = stamp.apply(Metadata("earlier").apply(payload))
     job = decode(stamped, "q", "")
-    assert (job.name, job.args, job.priority, job.id, job.stamp) == ("Name", args, priority, "id", stamp)
+    assert (job.name, job.args, job.priority, job.id, job.metadata) == ("Name", args, priority, "id", stamp)
     assert split_stamp(stamped)[0] == split_stamp(payload)[0] == payload
 
 

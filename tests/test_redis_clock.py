@@ -4,7 +4,7 @@ import pytest
 
 from resqd.config import read_section
 from resqd.config.settings import Schedule
-from resqd.supervisor.schedules import is_stranded
+from resqd.supervisor.threads.schedules import is_stranded
 
 HOUR, DAY = 3600, 86400
 

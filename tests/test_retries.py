@@ -9,7 +9,7 @@ import resqd
 from resqd.config import read_section
 from resqd.config.settings import Policy
 from resqd.wire.payload import decode
-from resqd.worker.outcomes import Setback, backoff, decide
+from resqd.worker.retrying import FailedRun, backoff, decide
 
 
 @pytest.fixture
@@ -116,7 +116,7 @@ def test_groups_are_judged_by_what_they_hold_and_aliases_by_what_they_mean(error
         Policy, {"retries": 1, "backoff": [1]} | ({"retry_on": retry_on} if retry_on else {})
     )
     payload = b'{"class":"Job","args":[]}'
-    outcome = decide(decode(payload, "default", "id"), payload, policy, Setback.raised(error, "worker", 0))
+    outcome = decide(decode(payload, "default", "id"), payload, policy, FailedRun.raised(error, "worker", 0))
     assert (outcome.name, outcome.delay) == expected
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from resqd import config
-from resqd.calls import CallShape
+from resqd.api.arguments import CallShape
 from resqd.supervisor.review import LoadedCode, Review
 
 

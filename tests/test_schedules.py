@@ -7,9 +7,9 @@ import pytest
 
 from resqd.config import read_section
 from resqd.config.settings import Redis, Schedule
+from resqd.config.ticks import next_tick
 from resqd.store import Server, schedules
 from resqd.store.queues import Addressed
-from resqd.ticks import next_tick
 
 
 def ticks(cron, zone, start, count):

@@ -7,7 +7,7 @@ import pytest
 from resqd.config import read_section
 from resqd.config.settings import Redis
 from resqd.store import Server, leases, locks
-from resqd.supervisor import stale_locks
+from resqd.supervisor.recovery import stale_locks
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from resqd import config, ids
+from resqd import config
 from resqd.admin import daemons
 from resqd.admin.daemons import Daemon, Schedule
 from resqd.admin.delayed import Delayed
@@ -19,9 +19,10 @@ from resqd.admin.status import Status, Totals, problems_in_redis
 from resqd.admin.workers import Workers
 from resqd.config import settings
 from resqd.errors import Cancelled, Error, StoreError, error_name
+from resqd.model import ids
 from resqd.model.outcome import Outcome
-from resqd.store import Server, census
-from resqd.store.shelves import Fate
+from resqd.store import Server, workers
+from resqd.store.job_lists import Move
 from resqd.wire import records
 
 
@@ -79,7 +80,7 @@ class Admin:
             queues = sorted(Queues(self._server, lambda: found).all(), key=lambda queue: -queue.size)
             busy = sum(pool.busy for one in found if one.state != "silent" for pool in one.pools)
             totals = Totals(
-                *census.counts(self._server),
+                *workers.counts(self._server),
                 sum(queue.size for queue in queues),
                 busy + sum(not job.daemon for job in self.workers.running()),
                 self.delayed.count(),
@@ -122,7 +123,7 @@ class Admin:
         return None
 
 
-def _record(queue: str, payload: bytes) -> Fate:
+def _record(queue: str, payload: bytes) -> Move:
     failure = records.Failure(error_name(Cancelled), "cancelled by an operator before it ran", [])
     worker = ids.worker_id(os.getpid(), "admin", 0, ["cancel"])
     return Outcome("fail", records.failure_record(payload, failure, worker, queue))

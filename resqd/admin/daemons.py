@@ -6,10 +6,10 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from resqd import control
 from resqd.errors import Error
-from resqd.store import Server, census
-from resqd.units import Rate, format_duration
+from resqd.ipc import control
+from resqd.model.units import Rate, format_duration
+from resqd.store import Server, workers
 
 T = TypeVar("T")
 
@@ -125,7 +125,7 @@ def ask_local(file: Path | None, at: Path | None = None) -> Daemon | None:
 
 def read_all(server: Server, local: Daemon | None) -> list[Daemon]:
     """`local` is fresher than its heartbeat."""
-    found = [Daemon.of(*report) for report in census.reports(server)] + ([local] if local else [])
+    found = [Daemon.of(*report) for report in workers.reports(server)] + ([local] if local else [])
     return sorted({daemon.id: daemon for daemon in found}.values(), key=lambda daemon: daemon.id)
 
 

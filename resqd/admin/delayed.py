@@ -9,8 +9,8 @@ from resqd.admin.filter import ALL, Filter
 from resqd.admin.sweep import Change, Progress, Source, Sweep, find, scan
 from resqd.errors import InvalidPayload
 from resqd.model.outcome import REMOVED
-from resqd.store import Server, shelves, timers
-from resqd.store.shelves import Fate
+from resqd.store import Server, delayed, job_lists
+from resqd.store.job_lists import Move
 
 _MOST_COUNTED = 10_000  # Seconds. Each later one counts as one job, so that counting stays quick.
 
@@ -20,9 +20,9 @@ class Delayed:
         self._server = server
 
     def count(self) -> int:
-        sizes = [shelf.size for _, shelf in islice(shelves.delayed(self._server), _MOST_COUNTED)]
-        later = shelves.count_seconds(self._server) - len(sizes) if len(sizes) == _MOST_COUNTED else 0
-        return sum(sizes) + later + shelves.waiting(self._server).size
+        sizes = [jobs.size for _, jobs in islice(job_lists.delayed(self._server), _MOST_COUNTED)]
+        later = job_lists.count_seconds(self._server) - len(sizes) if len(sizes) == _MOST_COUNTED else 0
+        return sum(sizes) + later + job_lists.waiting(self._server).size
 
     def find(self, where: Filter = ALL) -> Iterator[DelayedJob]:
         """Soonest first, read as they are asked for."""
@@ -32,20 +32,22 @@ class Delayed:
 
     def run(self, where: Filter, dry_run: bool = False, progress: Progress | None = None) -> Change:
         """Move jobs to their queues now. Skips entries that name no job or queue."""
-        return self._sweep(where, shelves.waiting_job, self._route, dry_run, progress)
+        return self._sweep(where, job_lists.waiting_job, self._route, dry_run, progress)
 
     def remove(self, where: Filter, dry_run: bool = False, progress: Progress | None = None) -> Change:
         return self._sweep(where, lambda _: REMOVED, lambda _: REMOVED, dry_run, progress)
 
-    def replace(self, where: Filter, fate: Callable[[bytes], Fate]) -> Change:
+    def replace(self, where: Filter, fate: Callable[[bytes], Move]) -> Change:
         """Send each job where `fate` says, given its payload."""
-        return self._sweep(where, lambda member: fate(shelves.waiting_job(member).payload), fate, False, None)
+        return self._sweep(
+            where, lambda member: fate(job_lists.waiting_job(member).payload), fate, False, None
+        )
 
     def _sweep(
         self,
         where: Filter,
-        of_waiting: Callable[[bytes], Fate | None],
-        of_scheduled: Callable[[bytes], Fate | None],
+        of_waiting: Callable[[bytes], Move | None],
+        of_scheduled: Callable[[bytes], Move | None],
         dry_run: bool,
         progress: Progress | None,
     ) -> Change:
@@ -56,22 +58,22 @@ class Delayed:
         return sweep.change
 
     def _find(self, source: Source[DelayedJob], where: Filter) -> Iterator[DelayedJob]:
-        for _, entry, job in find(source, scan(self._server, source.shelf), where):
-            due = job.due if source.shelf.second else shelves.due_time(self._server, entry)
+        for _, entry, job in find(source, scan(self._server, source.jobs), where):
+            due = job.due if source.jobs.second else job_lists.due_time(self._server, entry)
             if due is not None:
                 job.due, job.ref = due, f"{due:.0f}-{digest(entry)}"
                 yield job
 
     def _waiting(self) -> Source[DelayedJob]:
         def read(member: bytes) -> DelayedJob:
-            job = shelves.waiting_job(member)
+            job = job_lists.waiting_job(member)
             queue = base_name(job.stored_name, self._server.suffix)
             return DelayedJob(*identify(parse(job.payload), job.payload), queue, "", 0.0)
 
-        return Source(shelves.waiting(self._server), read)
+        return Source(job_lists.waiting(self._server), read)
 
     def _scheduled(self, where: Filter) -> Iterator[Source[DelayedJob]]:
-        for due, shelf in shelves.delayed(self._server, where.place):
+        for due, jobs in job_lists.delayed(self._server, where.place):
             if where.place is not None and due > where.place:
                 return
 
@@ -80,10 +82,10 @@ class Delayed:
                 queue = base_name(found.get("queue"), self._server.suffix)
                 return DelayedJob(*identify(found, entry), queue, "", due)
 
-            yield Source(shelf, read)
+            yield Source(jobs, read)
 
-    def _route(self, entry: bytes) -> Fate | None:
+    def _route(self, entry: bytes) -> Move | None:
         try:
-            return timers.route(entry, self._server.suffix)
+            return delayed.route(entry, self._server.suffix)
         except InvalidPayload:
             return None

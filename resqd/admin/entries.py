@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
 
-from resqd import queues
+from resqd.model import queue_names
 from resqd.store.server import text
 from resqd.wire import activejob
 from resqd.wire.dates import read_time
@@ -48,7 +48,7 @@ def digest(entry: bytes) -> str:
 
 
 def base_name(queue: object, suffix: str) -> str:
-    return queues.base_name(queue, suffix) if type(queue) is str else ""
+    return queue_names.base_name(queue, suffix) if type(queue) is str else ""
 
 
 def parse(entry: bytes) -> dict[str, Any]:

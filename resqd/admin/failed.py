@@ -12,14 +12,14 @@ from resqd.admin.filter import ALL, Filter
 from resqd.admin.sweep import Change, Progress, Source, Sweep, find, scan
 from resqd.errors import InvalidPayload
 from resqd.model.outcome import REMOVED
-from resqd.store import Server, shelves
+from resqd.store import Server, job_lists
+from resqd.store.job_lists import Move
 from resqd.store.queues import Destination
 from resqd.store.server import text
-from resqd.store.shelves import Fate
+from resqd.wire.metadata import split_stamp
 from resqd.wire.payload import document
 from resqd.wire.priority import members, split_class, split_member
 from resqd.wire.records import original_bytes
-from resqd.wire.stamp import split_stamp
 
 _MOST_GROUPS = 10_000  # Names come from payloads, so there may be no end to them.
 
@@ -44,12 +44,12 @@ class Failed:
         self._server = server
 
     def count(self) -> int:
-        return shelves.failed(self._server).size
+        return job_lists.failed(self._server).size
 
     def find(self, where: Filter = ALL, progress: Progress | None = None) -> Iterator[Failure]:
         """Newest first, read as they are asked for."""
         source = self._source(where)
-        found = find(source, scan(self._server, source.shelf, True, progress), where)
+        found = find(source, scan(self._server, source.jobs, True, progress), where)
         return map(_with_ref, found if where.ref is None else islice(found, 1))
 
     def summary(
@@ -58,7 +58,7 @@ class Failed:
         """The largest group first. `newest` looks only at that many records."""
         source = self._source(where)
         groups: dict[tuple[str, str], Group] = {}
-        for found in find(source, islice(scan(self._server, source.shelf, True, progress), newest), where):
+        for found in find(source, islice(scan(self._server, source.jobs, True, progress), newest), where):
             failure = found[2]
             if group := groups.get((failure.job, failure.exception)):
                 group.count += 1
@@ -74,7 +74,7 @@ class Failed:
         Skips records that name no job or queue, and (unless named by ref) those that resque-web has retried.
         """
         source = self._source(where)
-        sweep = Sweep(self._server, where, dry_run, progress, source.shelf.size)
+        sweep = Sweep(self._server, where, dry_run, progress, source.jobs.size)
         if where.ref is None:
             sweep.forwards(source, partial(self._requeue, again=False))
         else:
@@ -83,17 +83,17 @@ class Failed:
 
     def remove(self, where: Filter, dry_run: bool = False, progress: Progress | None = None) -> Change:
         source = self._source(where)
-        sweep = Sweep(self._server, where, dry_run, progress, source.shelf.size)
+        sweep = Sweep(self._server, where, dry_run, progress, source.jobs.size)
         sweep.backwards(source, lambda _: REMOVED)
         return sweep.change
 
     def _source(self, where: Filter) -> Source[Failure]:
-        shelf, suffix = shelves.failed(self._server), self._server.suffix
+        jobs, suffix = job_lists.failed(self._server), self._server.suffix
         if where.place is not None:  # It can only have moved towards the front.
-            shelf = shelf._replace(size=min(shelf.size, where.place + 1))
-        return Source(shelf, lambda entry: read_failure(entry, suffix))
+            jobs = jobs._replace(size=min(jobs.size, where.place + 1))
+        return Source(jobs, lambda entry: read_failure(entry, suffix))
 
-    def _requeue(self, entry: bytes, again: bool) -> Fate | None:
+    def _requeue(self, entry: bytes, again: bool) -> Move | None:
         with suppress(ValueError, RecursionError):
             match _decode(text(entry)):
                 case {"payload": {"class": str()} as shown, "queue": str(queue)} as record if queue:

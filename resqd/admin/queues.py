@@ -12,10 +12,10 @@ from resqd.admin.sweep import Change, Progress, Source, Sweep, find, scan
 from resqd.admin.workers import Worker, Workers
 from resqd.errors import Error
 from resqd.model.outcome import REMOVED
-from resqd.queues import QueueSelector, matching
-from resqd.store import Server, pauses, plugin_locks, queues, shelves
-from resqd.store.shelves import Fate, Shelf
-from resqd.units import format_duration
+from resqd.model.queue_names import QueueSelector, matching
+from resqd.model.units import format_duration
+from resqd.store import Server, job_lists, pauses, plugin_locks, queues
+from resqd.store.job_lists import JobList, Move
 from resqd.wire.plugin_locks import lock_names
 
 NOBODY = "served by nobody"
@@ -49,7 +49,7 @@ class Queues:
         staff = _staff(daemons, workers, stored, server.suffix)
 
         found, running = [], [worker.job.queue for worker in workers if worker.job]
-        for name, (plain, ranked) in zip(names, shelves.of_queues(server, names), strict=True):
+        for name, (plain, ranked) in zip(names, job_lists.of_queues(server, names), strict=True):
             size = plain.size + ranked.size
             state, why = (
                 _wrong_type(plain, ranked)
@@ -64,9 +64,9 @@ class Queues:
     def find(self, queue: str, where: Filter = ALL) -> Iterator[Entry]:
         """A queue's jobs in the order in which they will run, read as they are asked for."""
         plain, ranked = self._sources(queue)
-        by_priority = scan(self._server, ranked.shelf)
-        urgent = islice(by_priority, shelves.count_urgent(self._server, ranked.shelf))
-        for _, entry, job in find(plain, chain(urgent, scan(self._server, plain.shelf), by_priority), where):
+        by_priority = scan(self._server, ranked.jobs)
+        urgent = islice(by_priority, job_lists.count_urgent(self._server, ranked.jobs))
+        for _, entry, job in find(plain, chain(urgent, scan(self._server, plain.jobs), by_priority), where):
             job.ref = digest(entry)
             yield job
 
@@ -76,13 +76,13 @@ class Queues:
         """Remove jobs and release their uniqueness locks. `Filter()` clears the queue."""
         return self._sweep(queue, where, lambda _: REMOVED, dry_run, progress)
 
-    def replace(self, queue: str, where: Filter, fate: Callable[[bytes], Fate]) -> Change:
+    def replace(self, queue: str, where: Filter, fate: Callable[[bytes], Move]) -> Change:
         """Send each job where `fate` says, given its payload."""
         return self._sweep(queue, where, fate, False, None)
 
     def exists(self, queue: str) -> bool:
         return self._name(queue) in [one.name for one in self.all()] or any(
-            source.shelf.size for source in self._sources(queue)
+            source.jobs.size for source in self._sources(queue)
         )
 
     def are_all_paused(self) -> bool:
@@ -100,12 +100,12 @@ class Queues:
         self,
         queue: str,
         where: Filter,
-        fate: Callable[[bytes], Fate],
+        fate: Callable[[bytes], Move],
         dry_run: bool,
         progress: Progress | None,
     ) -> Change:
         sources, name = self._sources(queue), self._name(queue)
-        sweep = Sweep(self._server, where, dry_run, progress, sum(source.shelf.size for source in sources))
+        sweep = Sweep(self._server, where, dry_run, progress, sum(source.jobs.size for source in sources))
         sweep.after_step = lambda taken: plugin_locks.release(
             self._server,
             [lock for payload in taken for lock in lock_names(payload, name, self._server.suffix)],
@@ -126,7 +126,7 @@ class Queues:
         def read(entry: bytes) -> Entry:
             return Entry(*identify(parse(entry), entry), name, "")
 
-        return [Source(shelf, read) for shelf in shelves.of_queues(self._server, [name])[0]]
+        return [Source(jobs, read) for jobs in job_lists.of_queues(self._server, [name])[0]]
 
     def _limit(self, queue: str, daemons: Sequence[Daemon]) -> tuple[str, str] | None:
         for daemon in daemons:
@@ -140,10 +140,10 @@ class Queues:
         return None
 
 
-def _wrong_type(plain: Shelf, ranked: Shelf) -> tuple[str, str] | None:
-    for shelf, allowed in ((plain, ("none", "list")), (ranked, ("none", "list", "zset"))):
-        if shelf.kind not in allowed:
-            return "unusable", f"the key {shelf.key} holds a {shelf.kind}"
+def _wrong_type(plain: JobList, ranked: JobList) -> tuple[str, str] | None:
+    for jobs, allowed in ((plain, ("none", "list")), (ranked, ("none", "list", "zset"))):
+        if jobs.kind not in allowed:
+            return "unusable", f"the key {jobs.key} holds a {jobs.kind}"
     return None
 
 

@@ -12,8 +12,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 from resqd.admin.entries import Entry
 from resqd.admin.filter import Filter
-from resqd.store import Server, shelves
-from resqd.store.shelves import Fate, Shelf
+from resqd.store import Server, job_lists
+from resqd.store.job_lists import JobList, Move
 
 E = TypeVar("E", bound=Entry)
 
@@ -25,9 +25,9 @@ _FEWEST_TAKEN, _MOST_TAKEN, _MOST_WALKED = 80, 500, 21_000_000
 
 
 class Source(NamedTuple, Generic[E]):
-    """A shelf, and how to read its entries."""
+    """A jobs, and how to read its entries."""
 
-    shelf: Shelf
+    jobs: JobList
     read: Callable[[bytes], E]
 
 
@@ -38,18 +38,18 @@ class Change:
 
 
 def scan(
-    server: Server, shelf: Shelf, backwards: bool = False, progress: Progress | None = None
+    server: Server, jobs: JobList, backwards: bool = False, progress: Progress | None = None
 ) -> Iterator[tuple[int, bytes]]:
     """Each entry, with its index."""
     done, width = 0, _FIRST_READ
-    while width := min(width, shelf.size - done):
-        start = shelf.size - done - width if backwards else done
-        entries = shelves.read(server, shelf, start, start + width)
+    while width := min(width, jobs.size - done):
+        start = jobs.size - done - width if backwards else done
+        entries = job_lists.read(server, jobs, start, start + width)
         numbered = list(enumerate(entries, start))
         yield from reversed(numbered) if backwards else numbered
         done, width = done + width, _next_width(entries)
         if progress:
-            progress(done, shelf.size)
+            progress(done, jobs.size)
 
 
 def find(
@@ -87,31 +87,31 @@ class Sweep:
     def is_done(self) -> bool:
         return self.change.count >= self._most
 
-    def backwards(self, source: Source[E], fate: Callable[[bytes], Fate | None]) -> None:
-        stop, width = source.shelf.size, _FIRST_READ
+    def backwards(self, source: Source[E], fate: Callable[[bytes], Move | None]) -> None:
+        stop, width = source.jobs.size, _FIRST_READ
         while stop > 0 and not self.is_done:
             start = max(0, stop - width)
-            entries = shelves.read(self._server, source.shelf, start, stop)
+            entries = job_lists.read(self._server, source.jobs, start, stop)
             moves, seen = self._choose(source, fate, entries[::-1], start)
             start += len(entries) - len(seen)
-            self._take(source.shelf, start, stop, moves[::-1])
+            self._take(source.jobs, start, stop, moves[::-1])
             stop, width = start, _next_width(seen)
 
-    def forwards(self, source: Source[E], fate: Callable[[bytes], Fate | None]) -> None:
+    def forwards(self, source: Source[E], fate: Callable[[bytes], Move | None]) -> None:
         """Sends entries on in their order, unless others remove some meanwhile."""
         if self._dry_run:
             self.backwards(source, fate)
             return
-        start, end, skipped = 0, source.shelf.size, self.change.skipped
-        entries = shelves.read(self._server, source.shelf, 0, min(_FIRST_READ, end)) if end else []
+        start, end, skipped = 0, source.jobs.size, self.change.skipped
+        entries = job_lists.read(self._server, source.jobs, 0, min(_FIRST_READ, end)) if end else []
         moves, seen = self._choose(source, fate, entries, 0)
         while seen:
             stop = start + len(seen)
-            entries = shelves.read(self._server, source.shelf, stop - 1, min(stop + _next_width(seen), end))
+            entries = job_lists.read(self._server, source.jobs, stop - 1, min(stop + _next_width(seen), end))
             if entries[:1] != seen[-1:]:  # The list has shifted, so some may have slipped past.
                 break
             choosing = self._aside.submit(self._choose, source, fate, entries[1:], stop)  # While Redis works.
-            taken, expected = self._take(source.shelf, start, stop, moves), len(moves)
+            taken, expected = self._take(source.jobs, start, stop, moves), len(moves)
             moves, seen = choosing.result()
             start, end = stop - taken, end - taken
             if self.is_done or (taken == expected and start == end):
@@ -119,15 +119,15 @@ class Sweep:
             if taken < expected:
                 break
         self.change.skipped = skipped
-        self.backwards(source._replace(shelf=source.shelf._replace(size=end)), fate)
+        self.backwards(source._replace(jobs=source.jobs._replace(size=end)), fate)
 
     def _choose(
-        self, source: Source[E], fate: Callable[[bytes], Fate | None], entries: list[bytes], index: int
-    ) -> tuple[list[tuple[bytes, Fate]], list[bytes]]:
+        self, source: Source[E], fate: Callable[[bytes], Move | None], entries: list[bytes], index: int
+    ) -> tuple[list[tuple[bytes, Move]], list[bytes]]:
         """One step's moves, and the entries that it looked at to find them."""
-        depth = max(1, min(index, source.shelf.size - self.change.count - index))
+        depth = max(1, min(index, source.jobs.size - self.change.count - index))
         most = min(max(_FEWEST_TAKEN, _MOST_WALKED // depth), _MOST_TAKEN, self._most)
-        moves: list[tuple[bytes, Fate]] = []
+        moves: list[tuple[bytes, Move]] = []
         for number, entry in enumerate(entries, 1):
             if self._passes(entry) and (not self._needs_parsing or self._where.matches(source.read(entry))):
                 if (chosen := fate(entry)) is None:
@@ -140,10 +140,10 @@ class Sweep:
         self._seen += len(entries)
         return moves, entries
 
-    def _take(self, shelf: Shelf, start: int, stop: int, moves: list[tuple[bytes, Fate]]) -> int:
+    def _take(self, jobs: JobList, start: int, stop: int, moves: list[tuple[bytes, Move]]) -> int:
         taken = [entry for entry, _ in moves]
         if moves and not self._dry_run:
-            taken = shelves.take(self._server, shelf, start, stop, moves)
+            taken = job_lists.take(self._server, jobs, start, stop, moves)
             self.after_step(taken)
         self.change.count += len(taken)
         if self._progress:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from resqd.admin.entries import Entry, base_name, identify, parse
 from resqd.errors import Error
-from resqd.store import Server, census, daemons
+from resqd.store import Server, daemons, workers
 from resqd.store.server import text
 from resqd.wire.dates import read_time
 
@@ -41,8 +41,8 @@ class Workers:
         self._server = server
 
     def all(self) -> list[Worker]:
-        now = census.now(self._server)
-        return [self._read(worker, stored, now) for worker, stored in census.workers(self._server).items()]
+        now = workers.now(self._server)
+        return [self._read(worker, stored, now) for worker, stored in workers.workers(self._server).items()]
 
     def running(self, id: str | None = None) -> list[RunningJob]:
         """The longest running first. With `id`, only that job."""
@@ -73,7 +73,7 @@ class Workers:
             return answer
         raise Error(f"the daemon on {job.host} did not answer within {_PATIENCE:g}s")
 
-    def _read(self, worker: str, stored: census.Registration, now: float) -> Worker:
+    def _read(self, worker: str, stored: workers.Registration, now: float) -> Worker:
         parts, daemon = worker.split(":", 2), text(stored.daemon) or None
         host, queues = parts[0].removesuffix("-resqd") if daemon else parts[0], "".join(parts[2:])
         job = None

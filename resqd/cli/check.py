@@ -12,9 +12,9 @@ from resqd import config
 from resqd.cli.code_options import Source, code_options
 from resqd.cli.common import printable
 from resqd.config import Config
+from resqd.config.ticks import next_tick
 from resqd.errors import Error
-from resqd.ticks import next_tick
-from resqd.units import format_duration
+from resqd.model.units import format_duration
 
 
 @click.command()
@@ -24,7 +24,7 @@ def check(file: Path | None, **options: Any) -> None:
 
     Exits with 78 if the config or the job code is bad, and with 1 if Redis cannot be used.
     """
-    from resqd.supervisor.inspection import inspect
+    from resqd.supervisor.children.inspection import inspect
     from resqd.supervisor.review import Review
 
     loaded = Source.of(file, **options).load()

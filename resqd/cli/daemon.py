@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from resqd import control
 from resqd.cli.code_options import Source, code_options
 from resqd.cli.common import config_option
 from resqd.errors import ConfigError
+from resqd.ipc import control
 
 
 @click.command()

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from resqd import display
 from resqd.cli import operating, output
 from resqd.cli.operating import Listing, basics, connect, delayed_filter
 from resqd.cli.output import Cell
+from resqd.model import display
 
 if TYPE_CHECKING:
     from resqd.admin import Schedule

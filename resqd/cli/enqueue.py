@@ -7,12 +7,14 @@ from typing import IO, NoReturn
 
 import click
 
-from resqd import config, control, display, units
+from resqd import config
 from resqd.cli.common import config_option, printable
 from resqd.cli.operating import explained, moment
 from resqd.errors import ConfigError, Error
-from resqd.outgoing import Delivery, Options
-from resqd.queues import DEFAULT_QUEUE
+from resqd.ipc import control
+from resqd.model import display, units
+from resqd.model.delivery import Delivery, Options
+from resqd.model.queue_names import DEFAULT_QUEUE
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -53,8 +55,8 @@ def enqueue(
       seq -f '[%g]' 1000 | resqd enqueue Reports::Monthly --file -
       resqd enqueue --file jobs.jsonl
     """
+    from resqd.api.client import Client
     from resqd.cli.job_lines import JobLines
-    from resqd.client import Client
     from resqd.store import Server
 
     loaded = config.load(file)
@@ -85,7 +87,7 @@ def queue_for(file: Path | None, loaded: config.Config, job: str) -> str:
             return str(queue)
     except Error:
         pass
-    from resqd.supervisor.inspection import inspect
+    from resqd.supervisor.children.inspection import inspect
 
     for pool in (pool for pool in loaded.pool if loaded.code(pool).path or loaded.code(pool).modules):
         try:

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from resqd import display
 from resqd.cli import operating, output
 from resqd.cli.operating import Listing, basics, connect, failure_filter, matching
 from resqd.cli.output import Cell
 from resqd.errors import Error
+from resqd.model import display
 
 if TYPE_CHECKING:
     from resqd.admin import Failure, Group

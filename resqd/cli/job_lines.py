@@ -8,11 +8,11 @@ from itertools import groupby
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from resqd import display
+from resqd.api.client import Client
 from resqd.cli import output
-from resqd.client import Client
 from resqd.errors import Error, StoreError
-from resqd.outgoing import Delivery, Options
+from resqd.model import display
+from resqd.model.delivery import Delivery, Options
 from resqd.wire.payload import arguments
 
 Kind = tuple[str, Delivery]  # Neighbours of one kind are sent together.

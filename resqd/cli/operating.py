@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from resqd import config, display, units
+from resqd import config
 from resqd.cli import output
 from resqd.cli.common import config_option
 from resqd.errors import Error
+from resqd.model import display, units
 
 if TYPE_CHECKING:
     from resqd.admin import Admin, Change, Entry, Filter, Progress

@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeVar
 
 import click
 
-from resqd import display
 from resqd.cli.common import printable
+from resqd.model import display
 
 T = TypeVar("T")
 

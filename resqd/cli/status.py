@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from resqd import display
 from resqd.cli import output, queues
 from resqd.cli.common import printable
 from resqd.cli.operating import basics, connect
 from resqd.cli.output import Cell, Paint
 from resqd.errors import ConfigError
+from resqd.model import display
 
 if TYPE_CHECKING:
     from resqd.admin import Daemon, Status

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from resqd import display
 from resqd.cli import output
 from resqd.cli.operating import basics, connect
 from resqd.cli.output import Cell, Paint
+from resqd.model import display
 
 if TYPE_CHECKING:
     from resqd.admin import RunningJob, Worker

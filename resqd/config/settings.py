@@ -5,9 +5,9 @@ from dataclasses import MISSING, dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
-from resqd import units
 from resqd.config import redis_url, values
-from resqd.queues import QueueSelector, base_name, is_glob, matching
+from resqd.model import units
+from resqd.model.queue_names import QueueSelector, base_name, is_glob, matching
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from resqd.cron import Cron
-from resqd.units import duration
+from resqd.config.cron import Cron
+from resqd.model.units import duration
 
 T = TypeVar("T")
 Parser = Callable[[Any], T]

@@ -15,12 +15,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from resqd import config, control, processes
-from resqd.client import Client
+from resqd import config
+from resqd.api.client import Client
 from resqd.errors import Error, StoreError
-from resqd.log import log
+from resqd.ipc import control
+from resqd.logs import log
 from resqd.store import Server
 from resqd.supervisor import main
+from resqd.system import processes
 
 _RUNS = 10  # The nine jobs of the opening, and one retry.
 

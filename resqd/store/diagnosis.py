@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from resqd.errors import ConfigError, StoreError
-from resqd.queues import QueueSelector, base_name
+from resqd.model.queue_names import QueueSelector, base_name
 from resqd.store import plugin_locks, queues, tracking
 from resqd.store.connection import WrongServer
 from resqd.store.server import Server, text

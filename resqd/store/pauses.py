@@ -1,8 +1,8 @@
 """What holds jobs back: pauses, and the limits of queues."""
 
-from resqd.store.census import now
+from resqd.model.units import Rate
 from resqd.store.server import Server, text
-from resqd.units import Rate
+from resqd.store.workers import now
 
 
 def is_paused(server: Server) -> bool:

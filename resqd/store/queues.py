@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from resqd.errors import StoreError
-from resqd.queues import base_name
+from resqd.model.queue_names import base_name
 from resqd.store.server import Server, text
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from redis.exceptions import RedisError, ResponseError
 
-from resqd.queues import base_name
+from resqd.model.queue_names import base_name
 from resqd.store import connection, plugin_locks, queues
 from resqd.store.server import Argument, Server, text
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from resqd.control import short_path
 from resqd.ipc import Channel, Message
+from resqd.ipc.control import short_path
 from resqd.supervisor.loop import Loop
 
 

@@ -5,17 +5,17 @@ from functools import cached_property
 
 from resqd.config import Config
 from resqd.errors import ConfigError
-from resqd.queues import QueueSelector
+from resqd.model.queue_names import QueueSelector
 from resqd.store import Server
-from resqd.supervisor.crew import Crew
-from resqd.supervisor.pool import Pool
+from resqd.supervisor.children.pool import Pool
+from resqd.supervisor.children.table import ProcessTable
 from resqd.supervisor.review import Review
-from resqd.supervisor.schedules import Timer
-from resqd.supervisor.wakeup import Interest
+from resqd.supervisor.threads.schedules import Timer
+from resqd.supervisor.threads.wakeup import Interest
 
 
 class Generation:
-    def __init__(self, config: Config, crew: Crew, previous: "Generation | None" = None) -> None:
+    def __init__(self, config: Config, crew: ProcessTable, previous: "Generation | None" = None) -> None:
         if previous:
             _refuse_fixed_changes(previous.config, config)
         self.config: Config = config
@@ -59,10 +59,10 @@ class Generation:
     def interests(self, server: Server) -> list[Interest]:
         return [
             Interest(
-                pool.bell.ring,
+                pool.wake_pipe.wake,
                 has_places=lambda queue: self.config.queue_section(queue).max_running,
                 queues=QueueSelector(pool.settings.queues, server.suffix),
-                is_busy=pool.bell.is_unanswered,
+                is_busy=pool.wake_pipe.is_unanswered,
             )
             for pool in self.pools
         ]

@@ -4,21 +4,21 @@ import threading
 from functools import partial
 
 from resqd import ipc
-from resqd.log import log
+from resqd.logs import log
 from resqd.store import Server, daemons
-from resqd.supervisor import stacks
-from resqd.supervisor.crew import Crew
-from resqd.supervisor.overseer import DUMP_TIME
-from resqd.supervisor.worker import LaneHandle, WorkerHandle
+from resqd.supervisor.children.deadlines import DUMP_TIME
+from resqd.supervisor.children.table import ProcessTable
+from resqd.supervisor.children.worker import LaneHandle, WorkerHandle
+from resqd.supervisor.recovery import stacks
 
 
 class Inbox:
-    def __init__(self, server: Server, crew: Crew) -> None:
+    def __init__(self, server: Server, crew: ProcessTable) -> None:
         self._server, self._crew = server, crew
 
     def check(self) -> None:
         """From any thread."""
-        self._crew.chores.submit(self._fetch)
+        self._crew.executor.submit(self._fetch)
 
     def _fetch(self) -> None:
         for request in daemons.take_requests(self._server, self._crew.daemon):
@@ -40,11 +40,11 @@ class Inbox:
         self._answer(token, found=False)
 
     def _cancel(self, lane: LaneHandle, job_id: object) -> bool:
-        sighting = lane.sighting
-        if not sighting or not lane.job or sighting.fields["id"] != job_id:
+        published = lane.published
+        if not published or not lane.job or published.fields["id"] != job_id:
             return False
-        lane.slot.cancel(sighting.place)
-        log.warning("job.cancelling", **sighting.fields)
+        lane.slot.cancel(published.cursor)
+        log.warning("job.cancelling", **published.fields)
         return True
 
     def _read_stack(self, token: str, worker: WorkerHandle, lane: LaneHandle) -> None:
@@ -58,4 +58,4 @@ class Inbox:
             )
 
     def _answer(self, token: str, **reply: object) -> None:
-        self._crew.chores.submit(partial(daemons.answer, self._server, token, reply))
+        self._crew.executor.submit(partial(daemons.answer, self._server, token, reply))

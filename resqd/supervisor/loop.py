@@ -1,4 +1,4 @@
-"""The main thread's event loop: descriptors, signals and calls from other threads, all in one place."""
+"""The main thread's event loop: descriptors, signals and calls from other threads, all in one cursor."""
 
 import os
 import selectors

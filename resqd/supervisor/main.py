@@ -7,14 +7,16 @@ import threading
 import traceback
 from collections.abc import Callable
 
-from resqd import ids, ipc, offspring, processes
+from resqd import ipc
 from resqd.config import Config
 from resqd.errors import Error
-from resqd.log import log
-from resqd.supervisor.log_pump import LogPump
+from resqd.logs import log
+from resqd.model import ids
 from resqd.supervisor.loop import Loop
 from resqd.supervisor.state_dir import StateDir
 from resqd.supervisor.supervisor import Supervisor
+from resqd.supervisor.threads.log_writer import LogWriter
+from resqd.system import offspring, processes
 
 
 def run(read_config: Callable[[], Config], variant: object = None) -> None:
@@ -25,12 +27,12 @@ def run(read_config: Callable[[], Config], variant: object = None) -> None:
     processes.adopt_orphans()
     if os.getpid() != 1:  # The death of PID 1 is the death of all.
         offspring.kill_after_my_death(daemon)
-    pump = LogPump()
-    pump.configure(config.log)
+    log_lines = LogWriter()
+    log_lines.configure(config.log)
     is_settled = True
     try:
         loop = Loop()
-        supervisor = Supervisor(config, read_config, daemon, state, pump, loop)
+        supervisor = Supervisor(config, read_config, daemon, state, log_lines, loop)
 
         def on_bug(thread: threading.ExceptHookArgs) -> None:
             log.critical(
@@ -53,6 +55,6 @@ def run(read_config: Callable[[], Config], variant: object = None) -> None:
         for number in ipc.CONTROL_SIGNALS:
             signal.signal(number, signal.SIG_IGN)  # A late one must not change the exit status.
         state.close(is_settled)
-        pump.close()
+        log_lines.close()
         if os.getpid() != 1:  # Else the kernel does it, and in a container they need not all be ours.
             processes.kill_descendants(os.getpid())

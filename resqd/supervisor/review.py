@@ -6,10 +6,10 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from resqd.calls import CallShape
+from resqd.api.arguments import CallShape
 from resqd.config import Config
 from resqd.errors import ConfigError
-from resqd.queues import DEFAULT_QUEUE, QueueSelector, is_glob
+from resqd.model.queue_names import DEFAULT_QUEUE, QueueSelector, is_glob
 
 
 class LoadedCode(NamedTuple):

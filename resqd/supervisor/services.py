@@ -3,25 +3,27 @@
 import os
 from collections.abc import Callable
 
-from resqd import ids
+from resqd.model import ids
 from resqd.store import Server, tracking
-from resqd.supervisor.crew import Crew
+from resqd.supervisor.children.table import ProcessTable
 from resqd.supervisor.generation import Generation
-from resqd.supervisor.housekeeper import Housekeeper
 from resqd.supervisor.inbox import Inbox
-from resqd.supervisor.lease_check import LeaseCheck
-from resqd.supervisor.outage import Outage
-from resqd.supervisor.timekeeper import Timekeeper
-from resqd.supervisor.wakeup import Interest, Wakeup
+from resqd.supervisor.recovery.lease_check import LeaseCheck
+from resqd.supervisor.threads.housekeeper import Housekeeper
+from resqd.supervisor.threads.outage import Outage
+from resqd.supervisor.threads.scheduler import Scheduler
+from resqd.supervisor.threads.wakeup import Interest, Wakeup
 
 
 class Services:
-    def __init__(self, server: Server, outage: Outage, crew: Crew, after_waking: Callable[[], None]) -> None:
+    def __init__(
+        self, server: Server, outage: Outage, crew: ProcessTable, after_waking: Callable[[], None]
+    ) -> None:
         self._server, self._outage, self._after_waking = server, outage, after_waking
-        self._timekeeper = Timekeeper(
+        self._scheduler = Scheduler(
             server,
             outage,
-            ids.worker_id(os.getpid(), "timekeeper", 0, ["delayed"]),
+            ids.worker_id(os.getpid(), "scheduler", 0, ["delayed"]),
             crew.run_dir.parent.parent,
         )
         self._inbox = Interest(Inbox(server, crew).check, tracking.inbox_keys(server, crew.daemon))
@@ -30,14 +32,14 @@ class Services:
         self._housekeeper = Housekeeper(server, self._lease_check.request)
 
     def serve(self, generation: Generation) -> None:
-        self._timekeeper.schedules = generation.timers()
+        self._scheduler.schedules = generation.timers()
         self._lease_check.dead_after = generation.config.daemon.dead_after
         if self._wakeup:
             self._wakeup.stop()
         else:
             self._housekeeper.start()
-        self._timekeeper.wake()
-        timers = Interest(self._timekeeper.wake, *tracking.timer_keys(self._server))
+        self._scheduler.wake()
+        timers = Interest(self._scheduler.wake, *tracking.timer_keys(self._server))
         interests = [*generation.interests(self._server), timers, self._inbox]
         poll = generation.config.daemon.poll_interval
         self._wakeup = Wakeup(
@@ -46,8 +48,8 @@ class Services:
 
     def wind_down(self) -> None:
         """Wake-ups go on, so that a job can still be cancelled during a stop."""
-        self._timekeeper.stop()
+        self._scheduler.stop()
         self._housekeeper.stop()
 
     def schedules(self) -> list[dict[str, object]]:
-        return [timer.describe() for timer in self._timekeeper.schedules]
+        return [timer.describe() for timer in self._scheduler.schedules]

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from resqd import control
 from resqd.config import Config
 from resqd.errors import ConfigError, Error
+from resqd.ipc import control
 
 _RUNS = "runs-1"  # The digit is the version of the layout.
 

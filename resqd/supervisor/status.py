@@ -6,11 +6,11 @@ import time
 from collections import Counter, deque
 from typing import Any
 
-from resqd.slots import BUCKETS, OUTCOMES, State
-from resqd.supervisor.crew import Crew
+from resqd.ipc.slots import BUCKETS, OUTCOMES, State
+from resqd.model.units import format_duration
+from resqd.supervisor.children.pool import Pool
+from resqd.supervisor.children.table import ProcessTable
 from resqd.supervisor.generation import Generation
-from resqd.supervisor.pool import Pool
-from resqd.units import format_duration
 from resqd.version import VERSION
 
 Report = dict[str, Any]
@@ -19,7 +19,7 @@ _RATE_WINDOW = 5.0
 
 
 class Status:
-    def __init__(self, crew: Crew) -> None:
+    def __init__(self, crew: ProcessTable) -> None:
         self._crew = crew
         self._started_at = time.time()
         self._history: deque[tuple[float, dict[str, float]]] = deque()

@@ -8,21 +8,21 @@ from collections.abc import Callable
 from resqd import ipc
 from resqd.config import Config
 from resqd.errors import ConfigError, Error
-from resqd.log import log
-from resqd.slots import State
+from resqd.ipc.slots import State
+from resqd.logs import log
 from resqd.store import Server
+from resqd.supervisor.children.table import ProcessTable
+from resqd.supervisor.children.web_process import WebProcess
 from resqd.supervisor.control_socket import ControlSocket
-from resqd.supervisor.crew import Crew
-from resqd.supervisor.dashboard import Dashboard
 from resqd.supervisor.generation import Generation
-from resqd.supervisor.heartbeat import Heartbeat
-from resqd.supervisor.log_pump import LogPump
 from resqd.supervisor.loop import Loop
-from resqd.supervisor.outage import Outage
 from resqd.supervisor.services import Services
 from resqd.supervisor.state_dir import StateDir
 from resqd.supervisor.status import Status
 from resqd.supervisor.systemd import Systemd
+from resqd.supervisor.threads.heartbeat import Heartbeat
+from resqd.supervisor.threads.log_writer import LogWriter
+from resqd.supervisor.threads.outage import Outage
 from resqd.version import VERSION
 
 _BUSY_TICK = 0.018  # With the 20 ms until a batch is stale, this keeps every wait under 50 ms.
@@ -38,16 +38,16 @@ class Supervisor:
         reread: Callable[[], Config],
         daemon: str,
         state: StateDir,
-        pump: LogPump,
+        log_lines: LogWriter,
         loop: Loop,
     ) -> None:
-        self._reread, self._pump, self._loop = reread, pump, loop
+        self._reread, self._log_lines, self._loop = reread, log_lines, loop
         server, self._outage = Server(config.redis), Outage()
         self._systemd = Systemd()
-        self._crew = Crew(loop, pump, server, self._outage, daemon, state.run)
+        self._crew = ProcessTable(loop, log_lines, server, self._outage, daemon, state.run)
         self._status = Status(self._crew)
         self._services = Services(server, self._outage, self._crew, self._stay_alert)
-        self._dashboard = Dashboard(self._crew, state.socket)
+        self._dashboard = WebProcess(self._crew, state.socket)
         self.heartbeat = Heartbeat(server, daemon, self._outage, state.earlier_runs(), self._stay_alert)
         self._current = Generation(config, self._crew)
         self._next: Generation | None = None  # While a reload is loading.
@@ -183,7 +183,7 @@ class Supervisor:
         self._reload_clients = []
 
     def _adopt(self, generation: Generation) -> None:
-        self._pump.configure(generation.config.log)
+        self._log_lines.configure(generation.config.log)
         for warning in generation.review.warnings():
             log.warning("config.unused", warning=warning)
         self.heartbeat.dead_after = generation.config.daemon.dead_after
@@ -217,7 +217,7 @@ class Supervisor:
             self._current,
             state=self._state,
             redis_error=self._outage.error,
-            log_error=self._pump.trouble,
+            log_error=self._log_lines.trouble,
             schedules=self._services.schedules(),
         )
         return report

@@ -6,9 +6,9 @@ from functools import partial
 from flask import Blueprint, abort, flash, request
 from flask.typing import ResponseReturnValue
 
-from resqd import display
 from resqd.admin import Change, Filter
-from resqd.log import log
+from resqd.logs import log
+from resqd.model import display
 from resqd.web.common import admin, back, chosen, query, required
 
 actions = Blueprint("actions", __name__)

@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl, urlencode
 from flask import abort, current_app, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from resqd import display, units
 from resqd.admin import Admin, Filter
+from resqd.model import display, units
 
 
 def admin() -> Admin:

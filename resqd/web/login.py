@@ -11,7 +11,7 @@ from pathlib import Path
 from flask import Flask, abort, redirect, request, session
 from flask.typing import ResponseReturnValue
 
-from resqd.log import log
+from resqd.logs import log
 from resqd.web.common import back, link, render
 
 _OPEN = ("/metrics", "/healthz", "/static/style.css", "/static/icon.svg")  # The last two for the login page.

@@ -10,8 +10,8 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from resqd.admin import Admin, Daemon, Queue, Totals
-from resqd.queues import QueueSelector
-from resqd.slots import BUCKETS
+from resqd.ipc.slots import BUCKETS
+from resqd.model.queue_names import QueueSelector
 
 _MOST_QUEUES = 500  # Beyond those that a pool names. Producers can make queues without end.
 _OTHERS = "(other)"

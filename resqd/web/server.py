@@ -8,9 +8,11 @@ import socket
 from pathlib import Path
 from typing import Any, NoReturn
 
-from resqd import config, ipc, log, processes
+from resqd import config, ipc
 from resqd.errors import ConfigError
-from resqd.worker.tracebacks import describe, report
+from resqd.logs import render
+from resqd.logs.tracebacks import describe, report
+from resqd.system import processes
 
 _NICENESS = 10
 _THREADS = 8
@@ -35,7 +37,7 @@ def main() -> NoReturn:
 def _serve(spec: dict[str, Any]) -> None:
     loaded = config.parse(spec["table"], Path(spec["file"]))
     assert loaded.web
-    log.configure(loaded.log.level, spec["log_style"], lambda line: os.write(ipc.LOG_FD, line))
+    render.configure(loaded.log.level, spec["log_style"], lambda line: os.write(ipc.LOG_FD, line))
     logging.basicConfig(level=logging.ERROR, handlers=[_Handler()])
     try:
         import waitress
@@ -52,7 +54,7 @@ def _serve(spec: dict[str, Any]) -> None:
         raise ConfigError(f"web.listen: cannot listen on {host}:{port}: {error.strerror}") from None
     port = listener.getsockname()[1]
     app = create_app(loaded, Path(spec["control_socket"]), port)
-    log.log.info("web.listening", host=host, port=port, dashboard=bool(loaded.web.password_file))
+    render.log.info("web.listening", host=host, port=port, dashboard=bool(loaded.web.password_file))
     waitress.serve(app, sockets=[listener], threads=_THREADS, ident="resqd", max_request_body_size=2**16)
 
 
@@ -61,4 +63,6 @@ class _Handler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         error = record.exc_info[1] if record.exc_info else None
-        log.log.error("web.error", message=record.getMessage(), **describe(error)._asdict() if error else {})
+        render.log.error(
+            "web.error", message=record.getMessage(), **describe(error)._asdict() if error else {}
+        )

@@ -7,11 +7,10 @@ from datetime import datetime
 from types import MappingProxyType
 from typing import Any, NoReturn
 
-from resqd import json_text
 from resqd.errors import InvalidPayload
-from resqd.wire import activejob
+from resqd.wire import activejob, json_text
+from resqd.wire.metadata import Metadata, split_stamp
 from resqd.wire.priority import split_class, split_member
-from resqd.wire.stamp import Stamp, split_stamp
 
 MAX_PAYLOAD = 64 * 2**20
 LARGE = 2**18  # From this size, parsing a payload takes long enough, and memory enough, to matter.
@@ -33,7 +32,7 @@ class Job:
     # Class-level defaults keep the common job cheap to build.
     kwargs: Mapping[str, Any] = MappingProxyType({})
     priority: float | None = None
-    stamp = Stamp()
+    metadata = Metadata()
 
     def __init__(self, name: str, args: list[Any], queue: str, id: str) -> None:
         self.name = name
@@ -44,7 +43,7 @@ class Job:
     @property
     def attempt(self) -> int:
         """1 on the first run, and one more on each retry."""
-        return self.stamp.attempt
+        return self.metadata.attempt
 
     def __repr__(self) -> str:
         return f"<Job {self.name} id={self.id} queue={self.queue} attempt={self.attempt}>"
@@ -116,8 +115,8 @@ def arguments(args: object) -> list[Any]:
 
 def _read_extra_keys(job: Job, found: dict[str, Any]) -> None:
     if "resqd" in found:
-        job.stamp = Stamp.read(found["resqd"])
-        job.id = job.stamp.id or job.id
+        job.metadata = Metadata.read(found["resqd"])
+        job.id = job.metadata.id or job.id
     if type(given_id := found.get("id")) in (str, int):
         job.id = str(given_id)
     if "enqueue_timestamp" in found:

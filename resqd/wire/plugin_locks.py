@@ -7,7 +7,7 @@ import json
 import re
 from hashlib import md5
 
-from resqd.queues import base_name
+from resqd.model.queue_names import base_name
 from resqd.wire.priority import split_member
 
 _RUBY = re.compile(rb'\{"class":"[^"]*","args":\[')

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from resqd.errors import InvalidPayload
+from resqd.wire.metadata import split_stamp
 from resqd.wire.payload import LARGE, MAX_PAYLOAD, Job, arguments, compact, decode, document
-from resqd.wire.stamp import split_stamp
 
 _MAX_MESSAGE = 4000
 _MAX_FRAMES = 100

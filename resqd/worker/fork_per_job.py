@@ -11,10 +11,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn, TypeVar
 
-from resqd import ipc, processes
-from resqd.worker import host
-from resqd.worker.shared import Shared
-from resqd.worker.tracebacks import report
+from resqd import ipc
+from resqd.logs.tracebacks import report
+from resqd.system import processes
+from resqd.worker import lifecycle
+from resqd.worker.context import Shared
 
 T = TypeVar("T")
 
@@ -25,7 +26,7 @@ class ForkPerJob:
         self._child = 0
 
     def prepare(self) -> None:
-        host.retire_on_stop_signals(self._shared)
+        lifecycle.retire_on_stop_signals(self._shared)
         for number in (ipc.INTERRUPT, ipc.DUMP_STACKS):
             signal.signal(number, lambda got, _: self._forward(got))
         self.call(lambda: None)  # Start hooks must have succeeded once before the worker is ready.
@@ -49,14 +50,14 @@ class ForkPerJob:
             processes.die_with(parent)
             # Nobody else times the hooks here, and SIGALRM kills.
             signal.setitimer(signal.ITIMER_REAL, shared.config.daemon.start_timeout)
-            host.enter(shared, self._interrupt)
+            lifecycle.enter(shared, self._interrupt)
             signal.setitimer(signal.ITIMER_REAL, 0)
             returned = work()
             with suppress(OSError):
                 if os.fstat(result).st_ino == identity:  # A job may have closed it, and opened another.
                     os.write(result, pickle.dumps(returned))
             signal.setitimer(signal.ITIMER_REAL, shared.config.daemon.start_timeout)
-            host.leave(shared)
+            lifecycle.leave(shared)
         except BaseException as error:
             report(shared.channel, error)
         os._exit(1)

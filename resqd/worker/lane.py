@@ -4,16 +4,16 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from resqd.api.definitions import running_job
 from resqd.errors import StoreError
-from resqd.jobs import running_job
-from resqd.log import log
-from resqd.slots import STALE_AFTER, State
+from resqd.ipc.slots import STALE_AFTER, State
+from resqd.logs import log
 from resqd.store import leases, plugin_locks
 from resqd.store.leases import Batch, Ending
+from resqd.worker.context import Shared
 from resqd.worker.fork_per_job import ForkPerJob
 from resqd.worker.performer import Performer
 from resqd.worker.plugin_locks import PluginLocks
-from resqd.worker.shared import Shared
 
 T = TypeVar("T")
 
@@ -29,7 +29,7 @@ class _Abandoned(Exception):
 class Lane:
     def __init__(self, shared: Shared, index: int, forker: ForkPerJob | None) -> None:
         self._shared = shared
-        self._gate, self._server = shared.gate, shared.server
+        self._claims, self._server = shared.claims, shared.server
         self._slot = shared.slot_file.slots[index]
         self._id = shared.lane_ids[index]
         self._locks = PluginLocks(shared.server)
@@ -42,7 +42,7 @@ class Lane:
 
     def run(self) -> None:
         try:
-            if not self._gate.is_retiring:
+            if not self._claims.is_retiring:
                 self._serve()
         except _Abandoned:
             return
@@ -53,7 +53,7 @@ class Lane:
         self._persist(self._register)
         self._slot.set_state(State.IDLE)
         ending, was_idle = Ending(), True
-        while not self._gate.is_retiring:
+        while not self._claims.is_retiring:
             self._slot.begin_claim()
             batch = self._claim(ending, was_idle)
             began = self._slot.begin_batch(self._number)
@@ -65,7 +65,7 @@ class Lane:
                 ending, was_idle = Ending(), True
                 if not try_again:
                     self._slot.set_state(State.IDLE)
-                    self._gate.rest()
+                    self._claims.rest()
                     self._want = 1  # What it knew of the pace is old, and other workers may be free.
         self._slot.begin_claim()
         self._persist(lambda: self._close(ending))
@@ -81,11 +81,11 @@ class Lane:
         self._shared.spend(batch.queue, started)
 
     def _claim(self, ending: Ending, was_idle: bool) -> Batch:
-        want = min(self._want, self._shared.jobs_left) if self._gate.is_open else 0
+        want = min(self._want, self._shared.jobs_left) if self._claims.is_open else 0
         self._number += 1
 
         def claim() -> Batch | None:
-            sources, locks = self._shared.menu.sources(), self._locks.owed
+            sources, locks = self._shared.queue_order.sources(), self._locks.owed
             return leases.claim(self._server, self._id, self._number, want, sources, ending, was_idle, locks)
 
         if (batch := self._persist(claim)) is not None:
@@ -99,9 +99,9 @@ class Lane:
         try_again = False
         for name, value in batch.notes:
             if name == "more":
-                self._shared.bell.ring()
+                self._shared.wake_pipe.wake()
             elif name == "queues":
-                self._shared.menu.expire()
+                self._shared.queue_order.expire()
                 try_again = True
             elif name == "wait":
                 self._shared.channel.send("ring_in", seconds=float(value))
@@ -129,7 +129,7 @@ class Lane:
             except StoreError as error:
                 if pause:  # One dropped connection is not yet trouble.
                     self._shared.channel.send("redis", worker=self._id, error=str(error))
-                    if self._gate.is_retiring:
+                    if self._claims.is_retiring:
                         raise _Abandoned from None
                 time.sleep(pause)
                 pause = min(2 * pause + 0.02, 0.5)

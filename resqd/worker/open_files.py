@@ -6,7 +6,7 @@ import weakref
 from contextlib import suppress
 from typing import Any
 
-from resqd import processes
+from resqd.system import processes
 
 _FILE = io.IOBase.__mro__[1]  # The base of all file classes, which is much quicker to test for than the ABC.
 

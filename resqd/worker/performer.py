@@ -6,22 +6,22 @@ from functools import partial
 from time import monotonic
 from typing import Any, TypeVar
 
-from resqd import ids
+from resqd.api.definitions import running_job
 from resqd.config.settings import Policy
 from resqd.errors import InvalidPayload
-from resqd.jobs import running_job
-from resqd.log import is_enabled
-from resqd.slots import OUTCOMES, State
+from resqd.ipc.slots import OUTCOMES, State
+from resqd.logs import is_enabled
+from resqd.model import ids
 from resqd.store.leases import Ending
+from resqd.wire.metadata import SUSPECT, Interruption
 from resqd.wire.payload import LARGE, Job, decode
-from resqd.wire.stamp import SUSPECT, Mark
-from resqd.worker import outcomes
+from resqd.worker import retrying
+from resqd.worker.context import Shared
 from resqd.worker.fork_per_job import ForkPerJob
-from resqd.worker.outcomes import Setback
 from resqd.worker.plans import Plan
 from resqd.worker.plugin_locks import PluginLocks
+from resqd.worker.retrying import FailedRun
 from resqd.worker.runner import Runner
-from resqd.worker.shared import Shared
 
 T = TypeVar("T")
 
@@ -50,7 +50,7 @@ class Performer:
             except InvalidPayload as error:
                 job = Job("resqd.InvalidPayload", [], queue, f"{prefix}{position}")
                 plan = Plan.failing(error, Policy())
-            if mark := job.stamp.mark:
+            if mark := job.metadata.mark:
                 self.met_marked_job = True
                 self._slot.set_state(State.BETWEEN)
                 return self._judge(mark, job, plan, payload) if len(payloads) == 1 else Ending(position)
@@ -65,8 +65,8 @@ class Performer:
             return Ending(position)
         running_job.set(job)
         if (error := self.runner.run(job, plan)) is not None:
-            setback = Setback.raised(error, self._id, monotonic() - slot.started)
-            return self._fail(position, job, plan, payload, setback)
+            failed_run = FailedRun.raised(error, self._id, monotonic() - slot.started)
+            return self._fail(position, job, plan, payload, failed_run)
         duration = slot.succeed(position)
         if self._verbose:
             self._shared.capture.flush(job)
@@ -75,24 +75,24 @@ class Performer:
             self._shared.capture.flush(job)
         return None
 
-    def _judge(self, mark: Mark, job: Job, plan: Plan, payload: bytes) -> Ending:
+    def _judge(self, mark: Interruption, job: Job, plan: Plan, payload: bytes) -> Ending:
         """Recovery knows no policy, so it leaves a mark. Such a job runs alone, which makes blame exact."""
-        if setback := outcomes.judge_mark(job, mark, plan.policy):
+        if failed_run := retrying.judge_mark(job, mark, plan.policy):
             self._slot.begin_job(0, math.inf)
-            return self._isolated(self._fail)(0, job, plan, payload, setback)
+            return self._isolated(self._fail)(0, job, plan, payload, failed_run)
         perform = partial(self._isolated(self._perform), 0, job, plan, payload)
-        if mark.kind != SUSPECT and job.stamp.deaths + 1 < outcomes.MOST_DEATHS:
+        if mark.kind != SUSPECT and job.metadata.deaths + 1 < retrying.MOST_DEATHS:
             return perform() or Ending(1)
-        with self._shared.gate.alone(self._slot):
-            return Ending() if self._shared.gate.is_retiring else perform() or Ending(1)
+        with self._shared.claims.alone(self._slot):
+            return Ending() if self._shared.claims.is_retiring else perform() or Ending(1)
 
-    def _fail(self, position: int, job: Job, plan: Plan, payload: bytes, setback: Setback) -> Ending:
+    def _fail(self, position: int, job: Job, plan: Plan, payload: bytes, failed_run: FailedRun) -> Ending:
         running_job.set(job)
-        outcome = outcomes.decide(job, payload, plan.policy, setback)
+        outcome = retrying.decide(job, payload, plan.policy, failed_run)
         self._slot.hold(outcome.action, outcome.delay, outcome.data, plan.timeout)
-        self._slot.count(OUTCOMES.index(outcome.name), setback.duration)
+        self._slot.count(OUTCOMES.index(outcome.name), failed_run.duration)
         self._shared.capture.flush(job)
-        self._shared.reporter.setback(job, setback, outcome)
+        self._shared.reporter.failed_run(job, failed_run, outcome)
         return Ending(position, outcome.action, outcome.delay, [outcome.data])
 
     def _isolated(self, step: Callable[..., T]) -> Callable[..., T]:

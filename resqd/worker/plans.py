@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from resqd.calls import CallShape
+from resqd.api.arguments import CallShape
 from resqd.config import Config
 from resqd.config.settings import Policy
 from resqd.errors import UnknownJob
-from resqd.worker.catalog import Catalog
+from resqd.worker.loading.catalog import Catalog
 
 
 class Plan:

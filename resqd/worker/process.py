@@ -4,12 +4,12 @@ import os
 import threading
 from typing import NoReturn
 
-from resqd import processes
-from resqd.worker import host
+from resqd.logs.tracebacks import report
+from resqd.system import processes
+from resqd.worker import lifecycle
+from resqd.worker.context import Shared
 from resqd.worker.fork_per_job import ForkPerJob
 from resqd.worker.lane import Lane
-from resqd.worker.shared import Shared
-from resqd.worker.tracebacks import report
 
 
 class Worker:
@@ -23,22 +23,22 @@ class Worker:
         processes.set_title(f"resqd: worker {shared.spec['pool']}")
         shared.slot_file.lock()
         shared.slot_file.lineage = os.getpgrp(), os.getsid(0)
-        shared.capture.on_broken = lambda: shared.gate.retire("a job closed the log's descriptor")
+        shared.capture.on_broken = lambda: shared.claims.retire("a job closed the log's descriptor")
         if self._forker:
             self._forker.prepare()
         else:
-            host.enter(shared, self._interrupt)
+            lifecycle.enter(shared, self._interrupt)
         shared.channel.send("ready")
         self._run_lanes()
-        shared.bell.ring()  # In case the last ring was meant for this process.
+        shared.wake_pipe.wake()  # In case the last ring was meant for this process.
         if self._forker:
             os._exit(0)  # Only its children have run job code.
-        host.leave(shared)
+        lifecycle.leave(shared)
 
     def _run_lanes(self) -> None:
         threads = []
         for index in range(self._shared.pool.threads):
-            self._shared.gate.await_grant(index)
+            self._shared.claims.await_grant(index)
             if self._shared.pool.threads == 1:
                 self._run_lane(index)  # On the main thread, where a signal can interrupt a blocking call.
             else:
@@ -54,7 +54,7 @@ class Worker:
         except BaseException as error:
             # A job broke something that the lane needs. The supervisor settles its lease from its slot.
             report(self._shared.channel, error)
-            self._shared.gate.retire("broken")
+            self._shared.claims.retire("broken")
 
     def _interrupt(self) -> None:
         for lane in self._lanes:

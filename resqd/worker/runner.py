@@ -7,10 +7,10 @@ from collections.abc import Awaitable
 from functools import partial
 from time import monotonic
 
+from resqd.api.definitions import Declared
 from resqd.errors import Cancelled, Timeout
-from resqd.jobs import Declared
-from resqd.slots import Slot
-from resqd.units import format_duration
+from resqd.ipc.slots import Slot
+from resqd.model.units import format_duration
 from resqd.wire.payload import Job
 from resqd.worker.event_loop import Awaited
 from resqd.worker.plans import Plan

@@ -1,0 +1,1 @@
+"""What job code and producers use: job definitions, their arguments, and enqueueing."""

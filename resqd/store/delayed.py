@@ -1,0 +1,60 @@
+"""Jobs that wait for their time: retries, and resque-scheduler's delayed jobs."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from resqd.errors import InvalidPayload
+from resqd.store.job_lists import Move, as_table
+from resqd.store.queues import Addressed, Destination
+from resqd.store.server import Server
+from resqd.wire.payload import compact, document
+from resqd.wire.priority import members, split_class
+
+_STEP = 200  # Few enough that Redis is never blocked for long.
+
+
+class Delayed(NamedTuple):
+    second: bytes
+    entry: bytes
+
+
+def promote(server: Server) -> float | None:
+    """Move some retries that are due. Returns the seconds until the next is, if any waits."""
+    wait = server.run("promote", most=_STEP)
+    return None if wait is None else float(wait)
+
+
+def peek_delayed(server: Server) -> tuple[float | None, list[Delayed]]:
+    """The seconds until there is more to do, if ever, and some entries that are due."""
+    if not (reply := server.run("peek_delayed", most=_STEP)):
+        return None, []
+    wait, due = reply
+    return float(wait), [Delayed(*due[i : i + 2]) for i in range(0, len(due), 2)]
+
+
+def route(entry: bytes, suffix: str) -> Addressed:
+    """An entry's queue and its payload there. Raises InvalidPayload."""
+    found = document(entry)
+    if not isinstance(queue := found.get("queue"), str) or not queue:
+        raise InvalidPayload('the delayed entry has no "queue"')
+    try:
+        # Ruby puts the queue last, and drops it when moving. Others keep it, in whatever place.
+        tail = b',"queue":%s}' % compact(queue)
+    except ValueError:
+        raise InvalidPayload("the delayed entry's queue is not valid text") from None
+    payload = entry[: -len(tail)] + b"}" if entry.endswith(tail) else entry.strip()
+    priority = split_class(found["class"])[1]
+    to = Destination.of(queue, priority, suffix)
+    return to.with_payload(payload if priority is None else members([payload])[0])
+
+
+def move_delayed(server: Server, moves: Sequence[tuple[Delayed, Move]]) -> None:
+    tables = [as_table(delayed.entry, fate) for delayed, fate in moves]
+    server.run("move_delayed", moves=tables, seconds=[delayed.second for delayed, _ in moves])
+
+
+def shorten_waits(server: Server) -> Iterator[None]:
+    """Let no job wait longer than its delay, whatever Redis's clock did. It yields after each short step."""
+    cursor = b"0"
+    while (cursor := server.run("shorten_waits", cursor=cursor)) != b"0":
+        yield

@@ -1,0 +1,1 @@
+"""The supervisor's child processes: starting them, watching them and ending them."""

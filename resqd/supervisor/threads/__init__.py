@@ -1,0 +1,1 @@
+"""The supervisor's threads, which do all that might block its main loop."""

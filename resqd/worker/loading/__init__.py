@@ -1,0 +1,1 @@
+"""Finding and importing job code, in a pool's template."""
