@@ -20,32 +20,18 @@ from resqd.version import VERSION as __version__  # noqa: N811
 # Importing redis takes a tenth of a second, which commands such as `resqd reload` need not pay.
 _LAZY = {
     "resqd.api.client": ["Client", "configure", "default_client"],
-    "resqd.api.definitions": [
-        "JobDefinition",
-        "current",
-        "job",
-        "middleware",
-        "on_failure",
-        "on_worker_start",
-        "on_worker_stop",
-    ],
+    "resqd.api.definitions": ["JobDefinition", "current", "job"],
+    "resqd.api.hooks": ["middleware", "on_failure", "on_worker_start", "on_worker_stop"],
     "resqd.wire.activejob": ["GlobalID"],
-    "resqd.wire.payload": ["Job"],
+    "resqd.model.job": ["Job"],
 }
 
 if TYPE_CHECKING:
     from resqd.api.client import Client, configure, default_client
-    from resqd.api.definitions import (
-        JobDefinition,
-        current,
-        job,
-        middleware,
-        on_failure,
-        on_worker_start,
-        on_worker_stop,
-    )
+    from resqd.api.definitions import JobDefinition, current, job
+    from resqd.api.hooks import middleware, on_failure, on_worker_start, on_worker_stop
+    from resqd.model.job import Job
     from resqd.wire.activejob import GlobalID
-    from resqd.wire.payload import Job
 else:
 
     def __getattr__(name):

@@ -3,18 +3,23 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache, partial
+from heapq import heappop, heappush
+from itertools import count
+from operator import itemgetter
 from typing import Any
 
-from resqd.api.client import Calls, Client
-from resqd.api.definitions import Declared, running_job
+from resqd.api.client import Client
+from resqd.api.declared import Declared
+from resqd.api.pipeline import Target
 from resqd.config.settings import Policy
 from resqd.errors import UnknownJob, snooze_delay
-from resqd.model.delivery import Delivery
-from resqd.wire.payload import decode
-from resqd.worker.event_loop import Awaited
+from resqd.model.job import Job, rank, running_job
+from resqd.store.queues import Enqueue
+from resqd.wire.payload import parse, read_job
+from resqd.worker.calling import Caller, call_job
 from resqd.worker.loading.catalog import handler_for
 from resqd.worker.plans import Plan
-from resqd.worker.runner import call_job
 
 __all__ = ["Enqueued", "Queues", "capture"]
 
@@ -35,9 +40,9 @@ class Enqueued:
 class Queues:
     def __init__(self) -> None:
         self.jobs: list[Enqueued] = []  # In the order of enqueueing.
-        self._locks: dict[str, Enqueued] = {}
-        self._running: Enqueued | None = None
+        self._holders: dict[str, Enqueued] = {}  # By lock.
         self._runs = 0
+        self._is_draining = False
 
     def drain(self, handlers: Mapping[str, Callable[..., object]] | None = None) -> int:
         """Run the captured jobs, and those that they enqueue, highest priority first. Returns how many ran.
@@ -46,54 +51,68 @@ class Queues:
         is captured again, for the next drain. `handlers` binds names to classes or plain functions.
         """
         known = {definition.name: definition for definition in Declared.jobs} | dict(handlers or {})
-        ran, snoozed = 0, []
+        plan_for = cache(partial(_plan, known))
+        line: list[tuple[float, int, Enqueued]] = []  # A heap.
+        numbers, snoozed, ran = count(), [], 0
+        self._forget_removed()
+        self._is_draining = True
         try:
-            while self.jobs:
-                captured = self.jobs.pop(
-                    max(range(len(self.jobs)), key=lambda index: _rank(self.jobs[index]))
-                )
-                ran += 1
-                try:
-                    self._run(captured, known)
-                except Exception as error:
-                    if (delay := snooze_delay(error)) is None:
-                        raise
+            while self.jobs or line:
+                for captured in self.jobs:
+                    heappush(line, (-rank(captured.priority), next(numbers), captured))
+                self.jobs.clear()
+                captured, ran = heappop(line)[2], ran + 1
+                if (delay := self._run(captured, plan_for)) is not None:
                     captured.delay, captured.at = delay, None
                     snoozed.append(captured)
         finally:
+            self.jobs[:0] = [captured for *_, captured in sorted(line, key=itemgetter(1))]
             self.jobs += snoozed
+            self._is_draining = False
         return ran
 
-    def _run(self, captured: Enqueued, known: Mapping[str, object]) -> None:
+    def _run(self, captured: Enqueued, plan_for: Callable[[str], Plan]) -> float | None:
+        """Returns the delay, if the job snoozes."""
         self._runs += 1
-        job = decode(captured.payload, captured.queue, f"test-{self._runs}")
-        if job.name not in known:
-            raise UnknownJob(f"no job is named {job.name}; import it, or pass it to drain() in handlers")
-        handler = handler_for(job.name, known[job.name])
-        plan = Plan(handler.function, Policy(), handler.shape)
-        token = running_job.set(job)
-        self._running = captured
+        job = read_job(parse(captured.payload), captured.queue, f"test-{self._runs}", revive=True)
+        token, delay = running_job.set(job), None
         try:
-            call_job(job, plan, lambda awaitable: Awaited(awaitable).wait())
+            call_job(job, plan_for(job.name), Caller())
+        except Exception as error:
+            if (delay := snooze_delay(error)) is None:
+                raise
         finally:
             running_job.reset(token)
-            self._running = None
+            if delay is None:
+                self._holders.pop(_lock_of(job), None)
+        return delay
 
-    def _receive(self, name: str, calls: Calls, delivery: Delivery) -> int:
-        before = len(self.jobs)
-        for args, payload in zip(calls, delivery.payloads(name, calls), strict=True):
-            job = decode(payload, delivery.queue, "")
-            shown = [*job.args, job.kwargs] if job.kwargs else job.args
-            captured = Enqueued(
-                job.name, shown, job.queue, delivery.priority, delivery.delay, delivery.at, payload
-            )
-            if delivery.unique:
-                holder = self._locks.get(lock := delivery.lock(name, args))
-                if holder and any(holder is other for other in [*self.jobs, self._running]):
-                    continue
-                self._locks[lock] = captured
-            self.jobs.append(captured)
-        return len(self.jobs) - before
+    def _receive(self, target: Target, command: Enqueue) -> int:
+        added, delivery = 0, target.delivery
+        for payload in command.payloads:
+            job = read_job(parse(payload), delivery.queue, "", revive=True)
+            lock = _lock_of(job)
+            if lock in self._holders and not self._is_draining:
+                self._forget_removed()
+            if lock not in self._holders:
+                captured = Enqueued(
+                    job.name,
+                    job.all_arguments,
+                    job.queue,
+                    delivery.priority,
+                    delivery.delay,
+                    delivery.at,
+                    payload,
+                )
+                self.jobs.append(captured)
+                self._holders |= {lock: captured} if lock else {}
+                added += 1
+        return added
+
+    def _forget_removed(self) -> None:
+        """A test may take jobs out of the list itself, which releases their locks."""
+        present = set(map(id, self.jobs))
+        self._holders = {lock: holder for lock, holder in self._holders.items() if id(holder) in present}
 
 
 @contextmanager
@@ -107,5 +126,11 @@ def capture() -> Iterator[Queues]:
         Client.diversion = earlier
 
 
-def _rank(job: Enqueued) -> float:
-    return -0.5 if job.priority is None else job.priority
+def _plan(known: Mapping[str, object], name: str) -> Plan:
+    if name not in known:
+        raise UnknownJob(f"no job is named {name}; import it, or pass it to drain() in handlers")
+    return Plan.of(handler_for(name, known[name]), Policy())
+
+
+def _lock_of(job: Job) -> str:
+    return (job.metadata.unique or "").partition(".")[0]

@@ -7,8 +7,11 @@ import pytest
 
 import resqd
 from resqd.admin import Admin, Change, Filter
+from resqd.model.job import Job
+from resqd.store import Server, leases
+from resqd.store.pauses import Limit
 from resqd.wire.plugin_locks import lock_names
-from resqd.wire.records import Failure, failure_record
+from resqd.wire.records import ErrorReport, failure_record
 
 ALL = Filter()
 THEN = datetime(2027, 1, 2, 3, 48, 46, tzinfo=UTC).timestamp()
@@ -111,7 +114,7 @@ def test_a_summary_groups_by_job_and_exception(admin, redis):
 def test_a_retry_keeps_order_bytes_and_priorities_and_starts_afresh(admin, redis):
     twin = record("Note{{priority}:5}", "twin")
     stamped = {"class": "Note", "args": [130775545883395173, []], "resqd": {"v": 1, "attempt": 4}}
-    wrapped = failure_record(b"\xff raw", Failure("E", "", []), "w", "default")
+    wrapped = failure_record(b"\xff raw", Job("", [], "default", "id"), ErrorReport("E", "", []), "w")
     fail(redis, record(payload=stamped), twin, twin, wrapped)
     fail(redis, record("Note{{priority}:-1}", "low", queue="default_prioritized"))
     assert admin.failed.retry(ALL, dry_run=True) == Change(5)
@@ -293,6 +296,9 @@ def test_a_limit_that_a_daemon_reports_by_glob_explains_each_matching_queue(admi
     daemon.configure(queue=limits).start()
     for queue in ("hooks-a", "hooks-wide"):
         redis.push("Note", queue=queue)
-        redis.client.sadd(f"resque:resqd:1:running:{queue}", *redis.workers()[:1])
+        redis.push("Note", queue=queue)
+        server, sources = Server.at(redis.url), leases.Sources.of([queue], {queue: Limit(1)})
+        leases.register(server, worker := f"other-resqd:1-{queue[6:]}-0:none", "other", 60, 0, {})
+        leases.claim(server, worker, 1, leases.Exchange(lanes=["0"]), sources)
     expected = {"default": None, "hooks-a": "at its limit of 1 running", "hooks-wide": "served by nobody"}
     daemon.until(lambda: {queue.name: queue.why for queue in admin.queues.all()} == expected)

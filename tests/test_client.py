@@ -37,7 +37,7 @@ def test_calls_become_positional_arguments(configured, redis):
     monthly.enqueue_many([[7], [8]])
     assert (
         redis.client.lindex("resque:queue:reports", 0)
-        == b'{"class":"Reports::Monthly","args":[42,"2026-12"]}'
+        == b'{"class":"Reports::Monthly","args":[42,"2026-12"],"resqd_extra":{"v":1,"names":[null,"month"]}}'
     )
     assert [job["args"] for job in redis.queued("reports")[1:]] == [
         [1, "last", 2],

@@ -72,7 +72,8 @@ def test_a_raising_job_gets_resques_record(daemon, redis, ledger):
     [record] = daemon.start().until(redis.failures)
     assert list(record) == ["failed_at", "payload", "exception", "error", "backtrace", "worker", "queue"]
     assert re.fullmatch(r"\d{4}/\d\d/\d\d \d\d:\d\d:\d\d UTC", record["failed_at"])
-    assert record["payload"] == {"class": "Fail", "args": [130775545883395173]}
+    added = {"resqd": {"v": 1, "id": ledger.entries("start")[0]["id"]}}
+    assert record["payload"] == {"class": "Fail", "args": [130775545883395173]} | added
     assert (record["exception"], record["error"]) == ("ValueError", "bad 130775545883395173")
     assert re.fullmatch(r".*samples.py:\d+:in `fail'", *record["backtrace"])
     assert (record["worker"], record["queue"]) == (*redis.workers(), "default")
@@ -83,7 +84,10 @@ def test_a_raising_job_gets_resques_record(daemon, redis, ledger):
 def test_a_failed_job_keeps_its_priority(daemon, redis, client):
     client.enqueue("Fail", 1, priority=10)
     [record] = daemon.start().until(redis.failures)
-    assert (record["payload"], record["queue"]) == ({"class": "Fail{{priority}:10}", "args": [1]}, "default")
+    assert (*redis.failed_payloads(), record["queue"]) == (
+        {"class": "Fail{{priority}:10}", "args": [1]},
+        "default",
+    )
 
 
 def test_names_are_looked_up_and_never_imported(daemon, redis):
@@ -91,7 +95,7 @@ def test_names_are_looked_up_and_never_imported(daemon, redis):
     redis.push("Note", 1, 2, 3)
     daemon.start().until(lambda: len(redis.failures()) == 2)
     assert [record["exception"] for record in redis.failures()] == ["resqd.UnknownJob", "TypeError"]
-    assert redis.failures()[0]["payload"] == {"class": "os.system", "args": ["true"]}
+    assert redis.failed_payloads()[0] == {"class": "os.system", "args": ["true"]}
 
 
 def test_messages_and_backtraces_are_bounded(daemon, redis):
@@ -119,7 +123,7 @@ def test_a_job_that_ends_its_process_fails_alone(daemon, redis, ledger, how, exc
     redis.push_raw(*map(json.dumps, calls))
     daemon.start().until(lambda: redis.stat("processed") == 201)
     [record] = redis.failures()
-    assert (record["exception"], record["payload"]) == (exception, calls[100])
+    assert (record["exception"], *redis.failed_payloads()) == (exception, calls[100])
     assert error in record["error"]
     assert how != "segfault" or "in `die'" in record["backtrace"][1]
     assert ledger.values() == list(range(200))
@@ -211,6 +215,6 @@ def test_a_large_job_is_shown_recovered_and_retried_whole(daemon, redis, client,
     assert json.loads(redis.client.get(key))["payload"]["class"] == "Run (too large to show)"
     daemon.kill()
     ledger.open_gate("g")
-    [record] = daemon.start().until(redis.failures)
-    assert record["payload"] == {"class": "Run{{priority}:4}", "args": [source]}
+    daemon.start().until(redis.failures)
+    assert redis.failed_payloads() == [{"class": "Run{{priority}:4}", "args": [source]}]
     assert ledger.values("start") == [daemon.events("job.interrupted")[0]["id"]] * 3

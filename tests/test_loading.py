@@ -37,10 +37,10 @@ def connected(function):
 LOAD = """
 import json, pathlib, sys
 from resqd import config
-from resqd.worker import catalog
+from resqd.worker.loading import catalog
 loaded = config.parse(json.loads(sys.argv[1]), pathlib.Path("resqd.toml").absolute())
 spec = {"pool": "default", "path": list(map(str, loaded.jobs.path)), "earlier_modules": []}
-print(json.dumps(catalog.load(loaded, spec).describe()))
+print(json.dumps(catalog.load(loaded, spec).describe(), default=vars))
 """
 JOB = "import resqd\n@resqd.job\ndef work(): pass\n"
 
@@ -107,8 +107,8 @@ def test_a_call_that_leaves_its_code_unrun_fails(daemon, redis, ledger):
         ("class A:\n def perform(self): yield", "is a generator"),
         ("class A:\n async def perform(self): yield", "is a generator"),
         ("class A:\n def __call__(self): yield\nresqd.job('A')(A())", "is a generator"),
-        ("@resqd.middleware\ndef f(job): yield", "cannot be a generator"),
-        ("@resqd.middleware\n@contextlib.contextmanager\ndef f(job): yield", "cannot be a generator"),
+        ("@resqd.middleware\ndef f(job, call_next): yield", "takes only the job"),
+        ("@resqd.middleware\n@contextlib.contextmanager\ndef f(job): yield", "without a decorator"),
         ("@resqd.on_worker_start\ndef f(): yield", "is a generator"),
         ("@lock\n@resqd.job\ndef f(): pass", "@lock around"),
         ("@bare_lock\n@resqd.job('A',\n  retries=1)\n@bare_lock\ndef f(): pass", "@bare_lock around"),
@@ -221,7 +221,9 @@ def test_a_perform_that_is_also_a_job_keeps_its_options_under_the_names_of_its_c
             def perform(): pass
     """
     jobs = json.loads(load(tmp_path, {"one.py": source}).stdout)["jobs"]
-    assert [(job["queue"], job["retry_on"]) for job in jobs.values()] == [("spam", ["OSError"])] * 3
+    assert [(job["delivery"]["queue"], job["retry_on"]) for job in jobs.values()] == [
+        ("spam", ["OSError"])
+    ] * 3
 
 
 def test_a_listed_module_may_hold_only_hooks_or_imports_or_a_handler(tmp_path):

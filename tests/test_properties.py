@@ -9,15 +9,17 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from resqd import ConfigError, InvalidPayload, config
-from resqd.api.arguments import CallShape
+from resqd.api.arguments import CallShape, Named, bind_by_name
 from resqd.config import Config, read_section
 from resqd.config.settings import Redis
-from resqd.model.delivery import Delivery
+from resqd.model.job import Job
+from resqd.model.metadata import Interruption, Metadata
 from resqd.store import Server
-from resqd.wire.metadata import Interruption, Metadata, split_stamp
-from resqd.wire.payload import compact, decode
+from resqd.wire import metadata
+from resqd.wire.payload import compact
 from resqd.wire.plugin_locks import lock_names
-from resqd.wire.records import Failure, failure_record, original_bytes
+from resqd.wire.records import ErrorReport, failure_record, original_bytes
+from tests.support.payloads import decode, encode
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck))
 
@@ -59,7 +61,9 @@ def test_any_bytes_give_a_job_or_one_clear_error_and_a_valid_record(payload):
         lock_names(payload, "q")
     except InvalidPayload:
         job = None
-    record = json.loads(failure_record(payload, Failure("E", "", []), "w", "q").decode())
+    record = json.loads(
+        failure_record(payload, job or Job("", [], "q", "id"), ErrorReport("E", "", []), "w").decode()
+    )
     if (kept := original_bytes(record["payload"])) is None:
         assert decode(compact(record["payload"]), "q", "id").args == job.args
     else:
@@ -69,12 +73,12 @@ def test_any_bytes_give_a_job_or_one_clear_error_and_a_valid_record(payload):
 @seeded
 @given(st.lists(JSON, max_size=3), st.none() | st.integers(-(2**40), 2**40), st.integers(1, 99), TEXT)
 def test_a_job_survives_encoding_and_stamping(args, priority, attempt, reason):
-    [payload] = Delivery(priority=priority).payloads("Name", [args])
-    stamp = Metadata("id", attempt, 1, Interruption("crashed", reason, [reason]))
-    stamped = stamp.apply(Metadata("earlier").apply(payload))
+    payload = encode("Name", args, priority=priority)
+    stamp = Metadata("id", attempt, 1, Interruption("crashed", reason, [reason]), error=reason)
+    stamped = metadata.replace(metadata.append(payload, Metadata("earlier", names=[])), stamp)
     job = decode(stamped, "q", "")
     assert (job.name, job.args, job.priority, job.id, job.metadata) == ("Name", args, priority, "id", stamp)
-    assert split_stamp(stamped)[0] == split_stamp(payload)[0] == payload
+    assert metadata.split(stamped)[0] == metadata.split(payload)[0] == payload
 
 
 FUNCTIONS = [
@@ -96,8 +100,14 @@ def test_a_call_that_is_accepted_arrives_as_it_was_made(function, args, kwargs):
         packed = shape.pack(args, kwargs)
     except TypeError:
         return
-    arrived, keywords = shape.unpack(list(packed))
-    assert function(*arrived, **keywords) == function(*args, **kwargs)
+    expected, on_the_wire = function(*args, **kwargs), packed.args if isinstance(packed, Named) else packed
+    arrived, keywords = shape.unpack(list(on_the_wire))  # As for a worker that does not read the names.
+    assert function(*arrived, **keywords) == expected
+    if isinstance(packed, Named):
+        assert bind_by_name(list(packed.args), packed.names) == (args, kwargs)
+    simplest = shape.simplest(packed)
+    arrived, keywords = shape.unpack(list(simplest.args if isinstance(simplest, Named) else simplest))
+    assert function(*arrived, **keywords) == expected
 
 
 def tables(kind):

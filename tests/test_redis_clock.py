@@ -4,7 +4,7 @@ import pytest
 
 from resqd.config import read_section
 from resqd.config.settings import Schedule
-from resqd.supervisor.threads.schedules import is_stranded
+from resqd.supervisor.threads.timer import is_stranded
 
 HOUR, DAY = 3600, 86400
 
@@ -54,5 +54,5 @@ def test_everything_carries_on(new_daemon, redis, client, ledger, before, after)
     doomed.kill()
     redis.set_clock(after)
     work()
-    daemon.await_event("daemon.recovered")
+    daemon.until(lambda: redis.client.zcard("resque:resqd:1:daemons") == 1)
     daemon.until(lambda: "retried" in ledger.values())

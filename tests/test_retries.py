@@ -8,8 +8,8 @@ import pytest
 import resqd
 from resqd.config import read_section
 from resqd.config.settings import Policy
-from resqd.wire.payload import decode
 from resqd.worker.retrying import FailedRun, backoff, decide
+from tests.support.payloads import decode
 
 
 @pytest.fixture
@@ -98,17 +98,17 @@ def group(*errors):
 @pytest.mark.parametrize(
     ("error", "retry_on", "expected"),
     [
-        (group(ConnectionResetError()), ["ConnectionError"], ("retrying", 1)),
-        (group(group(ConnectionError()), resqd.Timeout()), ["OSError", "resqd.Timeout"], ("retrying", 1)),
-        (group(ConnectionError(), KeyError()), ["ConnectionError"], ("failed", 0)),
-        (group(KeyError()), ["ExceptionGroup"], ("retrying", 1)),
-        (group(group(resqd.Abort()), ConnectionError()), None, ("failed", 0)),
-        (group(resqd.Cancelled()), None, ("failed", 0)),
-        (group(resqd.Snooze(5), group(resqd.Snooze(9))), ["KeyError"], ("snoozed", 9)),
-        (group(resqd.Snooze(5), ConnectionError()), ["ConnectionError"], ("retrying", 1)),
-        (group(resqd.Snooze(5), KeyError()), ["ConnectionError"], ("failed", 0)),
-        (TimeoutError(), ["socket.timeout"], ("retrying", 1)),
-        (OSError(), ["IOError"], ("retrying", 1)),
+        (group(ConnectionResetError()), ["ConnectionError"], ("retry", 1)),
+        (group(group(ConnectionError()), resqd.Timeout()), ["OSError", "resqd.Timeout"], ("retry", 1)),
+        (group(ConnectionError(), KeyError()), ["ConnectionError"], ("fail", 0)),
+        (group(KeyError()), ["ExceptionGroup"], ("retry", 1)),
+        (group(group(resqd.Abort()), ConnectionError()), None, ("fail", 0)),
+        (group(resqd.Cancelled()), None, ("fail", 0)),
+        (group(resqd.Snooze(5), group(resqd.Snooze(9))), ["KeyError"], ("snooze", 9)),
+        (group(resqd.Snooze(5), ConnectionError()), ["ConnectionError"], ("retry", 1)),
+        (group(resqd.Snooze(5), KeyError()), ["ConnectionError"], ("fail", 0)),
+        (TimeoutError(), ["socket.timeout"], ("retry", 1)),
+        (OSError(), ["IOError"], ("retry", 1)),
     ],
 )
 def test_groups_are_judged_by_what_they_hold_and_aliases_by_what_they_mean(error, retry_on, expected):
@@ -117,7 +117,7 @@ def test_groups_are_judged_by_what_they_hold_and_aliases_by_what_they_mean(error
     )
     payload = b'{"class":"Job","args":[]}'
     outcome = decide(decode(payload, "default", "id"), payload, policy, FailedRun.raised(error, "worker", 0))
-    assert (outcome.name, outcome.delay) == expected
+    assert (outcome.kind, outcome.delay) == expected
 
 
 def test_task_groups_are_retried_and_keep_their_timeout_and_their_tasks_frames(daemon, redis):

@@ -7,12 +7,13 @@ import pytest
 
 from resqd import config
 from resqd.api.arguments import CallShape
-from resqd.supervisor.review import LoadedCode, Review
+from resqd.model.description import JobDescription, LoadedCode
+from resqd.supervisor.review import Review
 
 
 def code(function=lambda account, month="last", *, pdf=False: None, retry_on=None, unknown=()):
     shape = json.loads(json.dumps(CallShape.of(function).describe()))
-    job = {"queue": "default", "origin": "reports:monthly", "shape": shape, "retry_on": retry_on}
+    job = JobDescription("reports:monthly", shape=shape, retry_on=retry_on)
     return LoadedCode({"reports.monthly": job}, ["reports"], list(unknown))
 
 

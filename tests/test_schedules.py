@@ -9,7 +9,7 @@ from resqd.config import read_section
 from resqd.config.settings import Redis, Schedule
 from resqd.config.ticks import next_tick
 from resqd.store import Server, schedules
-from resqd.store.queues import Addressed
+from resqd.store.queues import Destination, Enqueue
 
 
 def ticks(cron, zone, start, count):
@@ -108,4 +108,9 @@ def test_a_host_that_drops_a_schedule_costs_the_others_no_tick(redis):
     server = Server(read_section(Redis, {"url": redis.url}))
     tick = schedules.read(server, "key")
     schedules.forget(server, "key")
-    assert schedules.fire(server, "key", tick, tick.now, Addressed("q", None, b"{}"), None).result == "fired"
+    assert (
+        schedules.fire(
+            server, "key", tick, tick.now, Enqueue("enqueue_each", Destination("q", None), [b"{}"])
+        ).result
+        == "fired"
+    )

@@ -48,11 +48,11 @@ def test_only_the_removed_jobs_lose_their_locks(server, redis, client):
     client.enqueue("Ranked", unique=True, priority=-1)
     client.enqueue("Delayed", unique=True, delay="1h")
     for worker in ("leased", "parked"):
-        leases.register(server, worker, "daemon", 0, 60)
-        leases.claim(server, worker, 1, 1, leases.Sources.of(["default"]), leases.Ending())
+        leases.register(server, worker, "daemon", 60, 0, {})
+        leases.claim(server, worker, 1, leases.Exchange(lanes=["0"]), leases.Sources.of(["default"]))
     redis.client.rename("resque:queue:default", "aside")
     redis.client.set("resque:queue:default", "the wrong type")
-    leases.close(server, "parked", 1, leases.Ending())
+    leases.close(server, "parked", 1, [])
     redis.client.rename("aside", "resque:queue:default")
     assert b"removed" in redis.client.lpop("resque:queue:default")
 

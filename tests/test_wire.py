@@ -11,9 +11,9 @@ import pytest
 
 import resqd
 from resqd.wire import activejob
-from resqd.wire.payload import decode
 from resqd.wire.plugin_locks import lock_names
 from tests.support import producers
+from tests.support.payloads import decode
 
 SAMPLES = json.loads(Path(__file__).with_name("wire_samples.json").read_text())
 

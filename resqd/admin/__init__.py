@@ -1,7 +1,6 @@
 """Looking at and changing what is in Redis. The commands, the metrics and the dashboard all use this."""
 
 from resqd.admin.admin import Admin, Cancellation
-from resqd.admin.daemons import Daemon, Pool, Reload, Schedule
 from resqd.admin.entries import DelayedJob, Entry, Failure
 from resqd.admin.failed import Group
 from resqd.admin.filter import Filter
@@ -9,23 +8,24 @@ from resqd.admin.queues import Queue
 from resqd.admin.status import Status, Totals
 from resqd.admin.sweep import Change, Progress
 from resqd.admin.workers import RunningJob, Worker
+from resqd.model.status import DaemonStatus, PoolStatus, ReloadStatus, ScheduleStatus
 
 __all__ = [
     "Admin",
     "Cancellation",
     "Change",
-    "Daemon",
+    "DaemonStatus",
     "DelayedJob",
     "Entry",
     "Failure",
     "Filter",
     "Group",
-    "Pool",
+    "PoolStatus",
     "Progress",
     "Queue",
-    "Reload",
+    "ReloadStatus",
     "RunningJob",
-    "Schedule",
+    "ScheduleStatus",
     "Status",
     "Totals",
     "Worker",

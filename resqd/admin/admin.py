@@ -9,9 +9,8 @@ from typing import Self
 
 from resqd import config
 from resqd.admin import daemons
-from resqd.admin.daemons import Daemon, Schedule
 from resqd.admin.delayed import Delayed
-from resqd.admin.entries import Entry
+from resqd.admin.entries import Entry, shown_job
 from resqd.admin.failed import Failed
 from resqd.admin.filter import Filter
 from resqd.admin.queues import Queues
@@ -21,9 +20,11 @@ from resqd.config import settings
 from resqd.errors import Cancelled, Error, StoreError, error_name
 from resqd.model import ids
 from resqd.model.outcome import Outcome
+from resqd.model.status import DaemonStatus, ScheduleStatus
 from resqd.store import Server, workers
 from resqd.store.job_lists import Move
 from resqd.wire import records
+from resqd.wire.payload import parse_leniently
 
 
 @dataclass
@@ -37,8 +38,7 @@ class Admin:
     """Safe to share between threads. Any call but `status` raises `resqd.StoreError` without Redis."""
 
     def __init__(self, url: str, *, namespace: str = "resque", priority_suffix: str = "_prioritized") -> None:
-        given = {"url": url, "namespace": namespace, "priority_suffix": priority_suffix}
-        self._open(config.read_section(settings.Redis, given), lambda: None)
+        self._open(Server.at(url, namespace, priority_suffix), lambda: None)
 
     @classmethod
     def from_config(cls, file: str | os.PathLike[str] | None = None) -> Self:
@@ -51,24 +51,24 @@ class Admin:
         cls, redis: settings.Redis, file: Path | None, control_socket: Path | None = None
     ) -> Self:
         admin = cls.__new__(cls)
-        admin._open(redis, partial(daemons.ask_local, file, control_socket))
+        admin._open(Server(redis), partial(daemons.ask_local, file, control_socket))
         return admin
 
-    def _open(self, redis: settings.Redis, ask_local: Callable[[], Daemon | None]) -> None:
-        self._server, self._ask_local = Server(redis), ask_local
+    def _open(self, server: Server, ask_local: Callable[[], DaemonStatus | None]) -> None:
+        self._server, self._ask_local = server, ask_local
         self.queues = Queues(self._server, self.daemons)
         self.workers = Workers(self._server)
         self.failed = Failed(self._server)
         self.delayed = Delayed(self._server)
 
-    def local_daemon(self) -> Daemon | None:
+    def local_daemon(self) -> DaemonStatus | None:
         """The one on this host with this config file. Asking it needs no Redis."""
         return self._ask_local()
 
-    def daemons(self) -> list[Daemon]:
+    def daemons(self) -> list[DaemonStatus]:
         return daemons.read_all(self._server, self._ask_local())
 
-    def schedules(self) -> list[Schedule]:
+    def schedules(self) -> list[ScheduleStatus]:
         """Those of all daemons, the next to run first."""
         found = {schedule.name: schedule for daemon in self.daemons() for schedule in daemon.schedules}
         return sorted(found.values(), key=lambda schedule: schedule.next_run or 0)
@@ -111,19 +111,20 @@ class Admin:
 
     def _cancel_delayed(self, id: str) -> Cancellation | None:
         for job in self.delayed.find(Filter(id=id)):
-            if self.delayed.replace(Filter(ref=job.ref), partial(_record, job.queue)).count:
+            if self.delayed.replace(Filter(ref=job.ref), partial(_record, job)).count:
                 return Cancellation(job, "delayed", True)
         return None
 
     def _cancel_queued(self, id: str) -> Cancellation | None:
         for queue in self.queues.all():
             for job in self.queues.find(queue.name, Filter(id=id)) if queue.size and queue.name else ():
-                if self.queues.replace(job.queue, Filter(ref=job.ref), partial(_record, job.queue)).count:
+                if self.queues.replace(job.queue, Filter(ref=job.ref), partial(_record, job)).count:
                     return Cancellation(job, "queued", True)
         return None
 
 
-def _record(queue: str, payload: bytes) -> Move:
-    failure = records.Failure(error_name(Cancelled), "cancelled by an operator before it ran", [])
-    worker = ids.worker_id(os.getpid(), "admin", 0, ["cancel"])
-    return Outcome("fail", records.failure_record(payload, failure, worker, queue))
+def _record(entry: Entry, payload: bytes) -> Move:
+    error = records.ErrorReport(error_name(Cancelled), "cancelled by an operator before it ran", [])
+    job = shown_job(parse_leniently(payload), payload, entry.queue)
+    worker = ids.worker_id(os.getpid(), "admin", ["cancel"])
+    return Outcome("fail", records.failure_record(payload, job, error, worker))

@@ -2,15 +2,18 @@
 
 import heapq
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice, takewhile
+from typing import cast
 
-from resqd.admin.entries import DelayedJob, base_name, digest, identify, parse
+from resqd.admin.entries import DelayedJob, base_name, digest, entry_fields, shown_job
 from resqd.admin.filter import ALL, Filter
 from resqd.admin.sweep import Change, Progress, Source, Sweep, find, scan
 from resqd.errors import InvalidPayload
 from resqd.model.outcome import REMOVED
 from resqd.store import Server, delayed, job_lists
-from resqd.store.job_lists import Move
+from resqd.store.job_lists import RUN_NOW, Move, Waiting
+from resqd.wire.payload import parse_leniently
 
 _MOST_COUNTED = 10_000  # Seconds. Each later one counts as one job, so that counting stays quick.
 
@@ -32,16 +35,14 @@ class Delayed:
 
     def run(self, where: Filter, dry_run: bool = False, progress: Progress | None = None) -> Change:
         """Move jobs to their queues now. Skips entries that name no job or queue."""
-        return self._sweep(where, job_lists.waiting_job, self._route, dry_run, progress)
+        return self._sweep(where, lambda _: RUN_NOW, self._route, dry_run, progress)
 
     def remove(self, where: Filter, dry_run: bool = False, progress: Progress | None = None) -> Change:
         return self._sweep(where, lambda _: REMOVED, lambda _: REMOVED, dry_run, progress)
 
-    def replace(self, where: Filter, fate: Callable[[bytes], Move]) -> Change:
-        """Send each job where `fate` says, given its payload."""
-        return self._sweep(
-            where, lambda member: fate(job_lists.waiting_job(member).payload), fate, False, None
-        )
+    def replace(self, where: Filter, move: Callable[[bytes], Move]) -> Change:
+        """Send each job where `move` says, given its payload."""
+        return self._sweep(where, lambda member: move(cast(Waiting, member).payload), move, False, None)
 
     def _sweep(
         self,
@@ -59,16 +60,13 @@ class Delayed:
 
     def _find(self, source: Source[DelayedJob], where: Filter) -> Iterator[DelayedJob]:
         for _, entry, job in find(source, scan(self._server, source.jobs), where):
-            due = job.due if source.jobs.second else job_lists.due_time(self._server, entry)
-            if due is not None:
-                job.due, job.ref = due, f"{due:.0f}-{digest(entry)}"
-                yield job
+            job.ref = f"{job.due:.0f}-{digest(entry)}"
+            yield job
 
     def _waiting(self) -> Source[DelayedJob]:
-        def read(member: bytes) -> DelayedJob:
-            job = job_lists.waiting_job(member)
-            queue = base_name(job.stored_name, self._server.suffix)
-            return DelayedJob(*identify(parse(job.payload), job.payload), queue, "", 0.0)
+        def read(entry: bytes) -> DelayedJob:
+            member = cast(Waiting, entry)
+            return self._read(member.payload, member.due, member.stored_name)
 
         return Source(job_lists.waiting(self._server), read)
 
@@ -76,13 +74,14 @@ class Delayed:
         for due, jobs in job_lists.delayed(self._server, where.place):
             if where.place is not None and due > where.place:
                 return
+            yield Source(jobs, partial(self._read, due=due))
 
-            def read(entry: bytes, due: float = due) -> DelayedJob:
-                found = parse(entry)
-                queue = base_name(found.get("queue"), self._server.suffix)
-                return DelayedJob(*identify(found, entry), queue, "", due)
-
-            yield Source(jobs, read)
+    def _read(self, payload: bytes, due: float, stored_name: str | None = None) -> DelayedJob:
+        document = parse_leniently(payload)
+        job = shown_job(
+            document, payload, base_name(stored_name or document.get("queue"), self._server.suffix)
+        )
+        return DelayedJob(**entry_fields(job), due=due, error=job.metadata.error)
 
     def _route(self, entry: bytes) -> Move | None:
         try:

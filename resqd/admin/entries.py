@@ -1,18 +1,15 @@
 """Reads whatever any Resque has stored. Nothing here raises: what makes no sense is shown as it is."""
 
-import json
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
 
+from resqd.errors import InvalidPayload
 from resqd.model import queue_names
+from resqd.model.job import Job
 from resqd.store.server import text
-from resqd.wire import activejob
 from resqd.wire.dates import read_time
-from resqd.wire.payload import arguments
-from resqd.wire.priority import split_class
-
-_decode = json.JSONDecoder(parse_constant=str, strict=False).raw_decode
+from resqd.wire.payload import parse_leniently, read_job
 
 
 @dataclass
@@ -31,6 +28,7 @@ class Entry:
 @dataclass
 class DelayedJob(Entry):
     due: float
+    error: str | None  # Of a retry: why its last attempt failed.
 
 
 @dataclass
@@ -51,43 +49,38 @@ def base_name(queue: object, suffix: str) -> str:
     return queue_names.base_name(queue, suffix) if type(queue) is str else ""
 
 
-def parse(entry: bytes) -> dict[str, Any]:
-    """The JSON object that an entry starts with, or an empty one."""
+def shown_job(document: object, entry: bytes, queue: str) -> Job:
+    """The job in a parsed payload. An entry that is none has no name, and its text for an argument."""
     try:
-        found = _decode(text(entry).lstrip())[0]
-    except (ValueError, RecursionError):
-        return {}
-    return found if type(found) is dict else {}
+        return read_job(document, queue, "")
+    except InvalidPayload:
+        return Job("", [text(entry)], queue, "")
 
 
-def identify(payload: Any, entry: bytes) -> tuple[str, list[Any], str | None, float | None, int]:
-    """The first five fields of an Entry."""
-    if type(payload) is not dict or type(name := payload.get("class")) is not str or not name:
-        return "", [text(entry)], None, None, 1
-    args, job_id, priority, attempt = arguments(payload.get("args")), payload.get("id"), None, 1
-    if name[-1] == "}":
-        name, priority = split_class(name)
-    if type(stamp := payload.get("resqd")) is dict:
-        job_id = stamp.get("id") if job_id is None else job_id
-        attempt = stamp["attempt"] if type(stamp.get("attempt")) is int else 1
-    if name == activejob.WRAPPER:
-        match args:
-            case [{"job_class": str(name), "arguments": list(args)} as inner]:
-                job_id = inner.get("job_id", job_id)
-    return name, args, str(job_id) if type(job_id) in (str, int) else None, priority, attempt
+def entry_fields(job: Job) -> dict[str, Any]:
+    """The fields that every kind of Entry has. Its ref is filled in once its position is known."""
+    return {
+        "job": job.name,
+        "args": job.args,
+        "id": job.id or None,
+        "priority": job.priority,
+        "attempt": job.attempt,
+        "queue": job.queue,
+        "ref": "",
+    }
 
 
 def read_failure(entry: bytes, suffix: str) -> Failure:
-    record = parse(entry)
+    record = parse_leniently(entry)
     get, frames = record.get, record.get("backtrace") or []
+    job = shown_job(get("payload"), entry, base_name(get("queue"), suffix))
+    job.metadata = job.metadata._replace(attempt=job.metadata.failed_attempt or job.attempt)
     return Failure(
-        *identify(get("payload"), entry),
-        base_name(get("queue"), suffix),
-        "",
-        read_time(str(get("failed_at"))),
-        str(get("exception") or ""),
-        str(get("error") or "") if record else text(entry),
-        list(map(str, frames)) if type(frames) is list else str(frames).splitlines(),
-        str(get("worker") or ""),
-        bool(get("retried_at")),
+        **entry_fields(job),
+        failed_at=read_time(str(get("failed_at"))),
+        exception=str(get("exception") or ""),
+        error=str(get("error") or "") if record else text(entry),
+        backtrace=list(map(str, frames)) if type(frames) is list else str(frames).splitlines(),
+        worker=str(get("worker") or ""),
+        is_retried=bool(get("retried_at")),
     )

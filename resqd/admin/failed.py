@@ -10,22 +10,17 @@ from itertools import islice
 from resqd.admin.entries import Failure, base_name, digest, read_failure
 from resqd.admin.filter import ALL, Filter
 from resqd.admin.sweep import Change, Progress, Source, Sweep, find, scan
-from resqd.errors import InvalidPayload
 from resqd.model.outcome import REMOVED
 from resqd.store import Server, job_lists
 from resqd.store.job_lists import Move
 from resqd.store.queues import Destination
 from resqd.store.server import text
-from resqd.wire.metadata import split_stamp
-from resqd.wire.payload import document
-from resqd.wire.priority import members, split_class, split_member
-from resqd.wire.records import original_bytes
+from resqd.wire.priority import members
+from resqd.wire.records import payload_to_retry
 
 _MOST_GROUPS = 10_000  # Names come from payloads, so there may be no end to them.
 
-# Laxer than resqd's own format, so that whatever another Resque recorded goes back as it was.
-_decode = json.JSONDecoder(strict=False).decode
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_decode = json.JSONDecoder(strict=False).decode  # Whatever another Resque recorded goes back as it was.
 
 
 @dataclass
@@ -98,7 +93,7 @@ class Failed:
             match _decode(text(entry)):
                 case {"payload": {"class": str()} as shown, "queue": str(queue)} as record if queue:
                     if again or not record.get("retried_at"):
-                        payload, priority = _afresh(shown)
+                        payload, priority = payload_to_retry(shown)
                         queue = base_name(queue, self._server.suffix)
                         queue.encode(errors="surrogateescape")  # Raises if no key can have that name.
                         to = Destination.of(queue, priority, self._server.suffix)
@@ -110,16 +105,3 @@ def _with_ref(found: tuple[int, bytes, Failure]) -> Failure:
     index, entry, failure = found
     failure.ref = f"{index}-{digest(entry)}"
     return failure
-
-
-def _afresh(shown: dict[str, object]) -> tuple[bytes, float | None]:
-    """A record's payload without its history, and its priority."""
-    if (original := original_bytes(shown)) is not None:
-        try:
-            priority = split_class(document(original)["class"])[1]
-        except InvalidPayload:
-            return original, None
-        return split_member(split_stamp(original)[0])[0].strip(), priority
-    bare = {key: value for key, value in shown.items() if key not in ("resqd", "order")}
-    # A lone surrogate comes out as JSON's own escape for it.
-    return _encode(bare).encode(errors="backslashreplace"), split_class(str(shown["class"]))[1]

@@ -2,10 +2,12 @@
 
 import json
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from resqd.admin.entries import Entry, Failure, digest
+from resqd.model import units
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +23,14 @@ class Filter:
     exception: str | None = None
     error: str | None = None  # Text in "exception: message", in any case.
     since: float | None = None  # Seconds since 1970.
+
+    @classmethod
+    def parse(cls, given: Mapping[str, str | None]) -> "Filter":
+        """From a command's options or a page's address. Raises ValueError for a bad `since`."""
+        conditions: dict[str, Any] = {one.name: given.get(one.name) for one in fields(cls)}
+        if (since := conditions["since"]) is not None:
+            conditions["since"] = units.past_time(since)
+        return cls(**conditions)
 
     def __bool__(self) -> bool:
         return any(value is not None for value in vars(self).values())

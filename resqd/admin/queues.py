@@ -5,17 +5,19 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from resqd.admin.daemons import Daemon
-from resqd.admin.entries import Entry, base_name, digest, identify, parse
+from resqd.admin.entries import Entry, base_name, digest, entry_fields, shown_job
 from resqd.admin.filter import ALL, Filter
 from resqd.admin.sweep import Change, Progress, Source, Sweep, find, scan
 from resqd.admin.workers import Worker, Workers
 from resqd.errors import Error
 from resqd.model.outcome import REMOVED
 from resqd.model.queue_names import QueueSelector, matching
+from resqd.model.status import DaemonStatus
 from resqd.model.units import format_duration
 from resqd.store import Server, job_lists, pauses, plugin_locks, queues
 from resqd.store.job_lists import JobList, Move
+from resqd.store.pauses import Limit
+from resqd.wire.payload import parse_leniently
 from resqd.wire.plugin_locks import lock_names
 
 NOBODY = "served by nobody"
@@ -33,7 +35,7 @@ class Queue:
 
 
 class Queues:
-    def __init__(self, server: Server, daemons: Callable[[], list[Daemon]]) -> None:
+    def __init__(self, server: Server, daemons: Callable[[], list[DaemonStatus]]) -> None:
         self._server, self._daemons = server, daemons
 
     def all(self) -> list[Queue]:
@@ -76,9 +78,9 @@ class Queues:
         """Remove jobs and release their uniqueness locks. `Filter()` clears the queue."""
         return self._sweep(queue, where, lambda _: REMOVED, dry_run, progress)
 
-    def replace(self, queue: str, where: Filter, fate: Callable[[bytes], Move]) -> Change:
-        """Send each job where `fate` says, given its payload."""
-        return self._sweep(queue, where, fate, False, None)
+    def replace(self, queue: str, where: Filter, move: Callable[[bytes], Move]) -> Change:
+        """Send each job where `move` says, given its payload."""
+        return self._sweep(queue, where, move, False, None)
 
     def exists(self, queue: str) -> bool:
         return self._name(queue) in [one.name for one in self.all()] or any(
@@ -100,7 +102,7 @@ class Queues:
         self,
         queue: str,
         where: Filter,
-        fate: Callable[[bytes], Move],
+        move: Callable[[bytes], Move],
         dry_run: bool,
         progress: Progress | None,
     ) -> Change:
@@ -112,7 +114,7 @@ class Queues:
         )
         for source in sources:
             # A ref comes from a listing, so its job is near the front.
-            (sweep.backwards if where.ref is None else sweep.forwards)(source, fate)
+            (sweep.backwards if where.ref is None else sweep.forwards)(source, move)
         return sweep.change
 
     def _name(self, queue: str) -> str:
@@ -124,18 +126,18 @@ class Queues:
         name = self._name(queue)
 
         def read(entry: bytes) -> Entry:
-            return Entry(*identify(parse(entry), entry), name, "")
+            return Entry(**entry_fields(shown_job(parse_leniently(entry), entry, name)))
 
         return [Source(jobs, read) for jobs in job_lists.of_queues(self._server, [name])[0]]
 
-    def _limit(self, queue: str, daemons: Sequence[Daemon]) -> tuple[str, str] | None:
+    def _limit(self, queue: str, daemons: Sequence[DaemonStatus]) -> tuple[str, str] | None:
         for daemon in daemons:
             # Of the patterns that match, only the last one counts.
             for most in matching(daemon.max_running, queue)[-1:]:
-                if pauses.places_taken(self._server, queue) >= most:
+                if not pauses.is_within(self._server, queue, Limit(most)):
                     return "limited", f"at its limit of {most} running"
             for rate in matching(daemon.rates, queue)[-1:]:
-                if pauses.is_at_rate(self._server, queue, rate):
+                if not pauses.is_within(self._server, queue, Limit(None, *rate)):
                     return "limited", f"at its limit of {rate.jobs} in {format_duration(rate.seconds)}"
         return None
 
@@ -148,7 +150,7 @@ def _wrong_type(plain: JobList, ranked: JobList) -> tuple[str, str] | None:
 
 
 def _staff(
-    daemons: Sequence[Daemon], workers: Sequence[Worker], stored: set[str], suffix: str
+    daemons: Sequence[DaemonStatus], workers: Sequence[Worker], stored: set[str], suffix: str
 ) -> defaultdict[str, set[str]]:
     """What the workers of each stored queue are doing: "free", "busy", "starting" or a daemon's state."""
     staff = defaultdict[str, set[str]](set)

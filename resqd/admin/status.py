@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from resqd.admin.daemons import Daemon
 from resqd.admin.queues import NOBODY, Queue
+from resqd.model.status import DaemonStatus
 from resqd.model.units import format_duration
-from resqd.store import Server, job_lists, workers
+from resqd.store import Server, job_lists
 
 _OVERDUE = 60.0
 _MOST_NAMED = 5
@@ -25,7 +25,7 @@ class Totals:
 @dataclass
 class Status:
     problems: list[str]
-    daemons: list[Daemon]
+    daemons: list[DaemonStatus]
     totals: Totals | None = None  # None while Redis cannot be read.
     queues: list[Queue] = field(default_factory=list)  # The largest first.
     is_paused: bool = False
@@ -38,12 +38,12 @@ class Status:
 
 def problems_in_redis(server: Server, queues: list[Queue]) -> Iterator[str]:
     """What keeps work from moving, other than a pause, a limit or busy workers."""
-    if workers.is_full(server):
+    if server.is_full():
         yield "Redis is full, so it refuses new jobs; raise maxmemory, or remove failed or queued jobs"
     if parked := job_lists.parked(server).size:
         yield f"{parked:,} writes of jobs wait for a key of the wrong type to be removed"
     if stuck := [queue.name for queue in queues if queue.size and NOBODY in str(queue.why)]:
         more = f" and {len(stuck) - _MOST_NAMED:,} more" if len(stuck) > _MOST_NAMED else ""
         yield f"jobs wait in queues that nobody serves: {', '.join(stuck[:_MOST_NAMED])}{more}"
-    if (due := job_lists.first_due(server)) is not None and (late := workers.now(server) - due) > _OVERDUE:
+    if (due := job_lists.first_due(server)) is not None and (late := server.now() - due) > _OVERDUE:
         yield f"delayed jobs are overdue by {format_duration(late)}"

@@ -6,7 +6,6 @@ and a walk from the back misses none.
 
 import math
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
@@ -79,7 +78,6 @@ class Sweep:
         self._progress, self._total, self._seen = progress, total, 0
         self._passes, self._needs_parsing = where.screen(), where.needs_parsing
         self._most = math.inf if where.ref is None else 1  # Equal entries have equal refs.
-        self._aside = ThreadPoolExecutor(1)
         self.after_step: Callable[[list[bytes]], object] = lambda taken: None
         self.change = Change()
 
@@ -87,42 +85,41 @@ class Sweep:
     def is_done(self) -> bool:
         return self.change.count >= self._most
 
-    def backwards(self, source: Source[E], fate: Callable[[bytes], Move | None]) -> None:
+    def backwards(self, source: Source[E], move: Callable[[bytes], Move | None]) -> None:
         stop, width = source.jobs.size, _FIRST_READ
         while stop > 0 and not self.is_done:
             start = max(0, stop - width)
             entries = job_lists.read(self._server, source.jobs, start, stop)
-            moves, seen = self._choose(source, fate, entries[::-1], start)
+            moves, seen = self._choose(source, move, entries[::-1], start)
             start += len(entries) - len(seen)
             self._take(source.jobs, start, stop, moves[::-1])
             stop, width = start, _next_width(seen)
 
-    def forwards(self, source: Source[E], fate: Callable[[bytes], Move | None]) -> None:
+    def forwards(self, source: Source[E], move: Callable[[bytes], Move | None]) -> None:
         """Sends entries on in their order, unless others remove some meanwhile."""
         if self._dry_run:
-            self.backwards(source, fate)
+            self.backwards(source, move)
             return
         start, end, skipped = 0, source.jobs.size, self.change.skipped
         entries = job_lists.read(self._server, source.jobs, 0, min(_FIRST_READ, end)) if end else []
-        moves, seen = self._choose(source, fate, entries, 0)
+        moves, seen = self._choose(source, move, entries, 0)
         while seen:
             stop = start + len(seen)
             entries = job_lists.read(self._server, source.jobs, stop - 1, min(stop + _next_width(seen), end))
             if entries[:1] != seen[-1:]:  # The list has shifted, so some may have slipped past.
                 break
-            choosing = self._aside.submit(self._choose, source, fate, entries[1:], stop)  # While Redis works.
             taken, expected = self._take(source.jobs, start, stop, moves), len(moves)
-            moves, seen = choosing.result()
+            moves, seen = self._choose(source, move, entries[1:], stop)
             start, end = stop - taken, end - taken
             if self.is_done or (taken == expected and start == end):
                 return
             if taken < expected:
                 break
         self.change.skipped = skipped
-        self.backwards(source._replace(jobs=source.jobs._replace(size=end)), fate)
+        self.backwards(source._replace(jobs=source.jobs._replace(size=end)), move)
 
     def _choose(
-        self, source: Source[E], fate: Callable[[bytes], Move | None], entries: list[bytes], index: int
+        self, source: Source[E], move: Callable[[bytes], Move | None], entries: list[bytes], index: int
     ) -> tuple[list[tuple[bytes, Move]], list[bytes]]:
         """One step's moves, and the entries that it looked at to find them."""
         depth = max(1, min(index, source.jobs.size - self.change.count - index))
@@ -130,7 +127,7 @@ class Sweep:
         moves: list[tuple[bytes, Move]] = []
         for number, entry in enumerate(entries, 1):
             if self._passes(entry) and (not self._needs_parsing or self._where.matches(source.read(entry))):
-                if (chosen := fate(entry)) is None:
+                if (chosen := move(entry)) is None:
                     self.change.skipped += 1
                     continue
                 moves.append((entry, chosen))

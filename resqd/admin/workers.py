@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from resqd.admin.entries import Entry, base_name, identify, parse
+from resqd.admin.entries import Entry, base_name, entry_fields, shown_job
 from resqd.errors import Error
 from resqd.store import Server, daemons, workers
 from resqd.store.server import text
 from resqd.wire.dates import read_time
+from resqd.wire.payload import parse_leniently
 
 T = TypeVar("T")
 
@@ -41,8 +42,8 @@ class Workers:
         self._server = server
 
     def all(self) -> list[Worker]:
-        now = workers.now(self._server)
-        return [self._read(worker, stored, now) for worker, stored in workers.workers(self._server).items()]
+        now = self._server.now()
+        return [self._read(worker, stored, now) for worker, stored in workers.read_all(self._server).items()]
 
     def running(self, id: str | None = None) -> list[RunningJob]:
         """The longest running first. With `id`, only that job."""
@@ -74,21 +75,22 @@ class Workers:
         raise Error(f"the daemon on {job.host} did not answer within {_PATIENCE:g}s")
 
     def _read(self, worker: str, stored: workers.Registration, now: float) -> Worker:
-        parts, daemon = worker.split(":", 2), text(stored.daemon) or None
+        parts, summary = worker.split(":", 2), parse_leniently(stored.summary)
+        daemon = text(stored.daemon) or summary.get("daemon")
         host, queues = parts[0].removesuffix("-resqd") if daemon else parts[0], "".join(parts[2:])
         job = None
         if stored.record:
-            record, summary = parse(stored.record), parse(stored.summary)
+            record = parse_leniently(stored.record)
             started_at = summary.get("started_at") or read_time(str(record.get("run_at")))
+            queue = base_name(record.get("queue"), self._server.suffix)
             job = RunningJob(
-                *identify(record.get("payload"), stored.record),
-                base_name(record.get("queue"), self._server.suffix),
-                worker,
-                worker,
-                host,
-                daemon,
-                max(0.0, now - started_at) if started_at else None,
+                **entry_fields(shown_job(record.get("payload"), stored.record, queue)),
+                worker=worker,
+                host=host,
+                daemon=daemon,
+                elapsed=max(0.0, now - started_at) if started_at else None,
             )
+            job.ref = worker
             job.id, job.attempt = summary.get("id", job.id), summary.get("attempt", job.attempt)
         is_silent = now - (read_time(text(stored.heartbeat)) or now) > _PRUNED_AFTER
         return Worker(worker, host, list(filter(None, queues.split(","))), daemon, is_silent, job)

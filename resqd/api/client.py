@@ -2,21 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import islice
 from typing import Self, Unpack
 
 from resqd import config
+from resqd.api.arguments import Call
+from resqd.api.pipeline import Target
 from resqd.config import settings
 from resqd.errors import ConfigError, StoreError
-from resqd.model.delivery import Delivery, Options
+from resqd.model.delivery import DEFAULTS, Options
 from resqd.store import Server, queues
+from resqd.store.queues import Enqueue
 from resqd.wire import activejob
 
-Calls = Sequence[Sequence[object]]
-
 _JOBS_PER_COMMAND = 1000
-_BYTES_PER_COMMAND = 2**20
 
 
 class Client:
@@ -27,11 +26,10 @@ class Client:
     """
 
     # While `resqd.testing` captures, every client sends here instead.
-    diversion: Callable[[str, Calls, Delivery], int] | None = None
+    diversion: Callable[[Target, Enqueue], int] | None = None
 
     def __init__(self, url: str, *, namespace: str = "resque", priority_suffix: str = "_prioritized") -> None:
-        given = {"url": url, "namespace": namespace, "priority_suffix": priority_suffix}
-        self._server = Server(config.read_section(settings.Redis, given))
+        self._server = Server.at(url, namespace, priority_suffix)
 
     @classmethod
     def from_config(cls, file: str | os.PathLike[str] | None = None) -> Self:
@@ -46,13 +44,13 @@ class Client:
 
     def enqueue(self, name: str, /, *args: object, **options: Unpack[Options]) -> bool:
         """Returns False only if the job is unique and one like it is already there."""
-        return bool(self.send(name, [args], Delivery.of(options)))
+        return bool(self.send(Target(name, DEFAULTS.changed(options)), [args]))
 
     def enqueue_many(
         self, name: str, calls: Iterable[Sequence[object]], /, **options: Unpack[Options]
     ) -> int:
         """One job for each list of arguments, streamed in chunks. Returns how many were enqueued."""
-        return self.stream(name, calls, Delivery.of(options))
+        return self.stream(Target(name, DEFAULTS.changed(options)), calls)
 
     def enqueue_active_job(
         self,
@@ -63,53 +61,32 @@ class Client:
         **options: Unpack[Options],
     ) -> bool:
         """Enqueue a job that Rails runs as the Active Job class `name`, with Ruby `keywords`."""
-        delivery = Delivery.of(options)
+        delivery = DEFAULTS.changed(options)
         inner = activejob.wrap(name, args, keywords or {}, delivery.queue)
-        if delivery.unique is True:  # The wrapper differs each time, in its id.
-            delivery = replace(delivery, identity=delivery.lock(name, inner["arguments"]))
         if delivery.priority is not None:  # Active Job runs the lowest first, and keeps this for its retries.
             inner["priority"] = -delivery.priority
-        return bool(self.send(activejob.WRAPPER, [[inner]], delivery))
+        return bool(self.send(Target(activejob.WRAPPER, delivery), [[inner]]))
 
-    def stream(self, name: str, calls: Iterable[Sequence[object]], delivery: Delivery) -> int:
+    def stream(self, target: Target, calls: Iterable[Call]) -> int:
         total, source = 0, iter(calls)
-        chunk: Calls = []
+        chunk: list[Call] = []
         try:
             while chunk := list(islice(source, _JOBS_PER_COMMAND)):
-                total += self.send(name, chunk, delivery)
+                total += self.send(target, chunk)
         except Exception as error:
             doubt = f", and perhaps some of the next {len(chunk):,}" if isinstance(error, StoreError) else ""
             error.add_note(f"The first {total:,} jobs were enqueued{doubt}.")
             raise
         return total
 
-    def send(self, name: str, calls: Calls, delivery: Delivery) -> int:
-        if Client.diversion is not None:
-            return Client.diversion(name, calls, delivery)
-        server = self._server
-        to = queues.Destination.of(delivery.queue, delivery.priority, server.suffix)
-        when = queues.When(delivery.at, delivery.delay)
-        if delivery.unique:
-            parts = _by_size(delivery.payloads(name, calls))
-            return sum(queues.enqueue_each(server, to, when, delivery.unique_for, part) for part in parts)
-        if delivery.is_delayed:
-            for part in _by_size(delivery.delayed_entries(name, calls, to.stored_name)):
-                queues.enqueue_delayed(server, when, part)
-        else:
-            for part in _by_size(delivery.payloads(name, calls)):
-                queues.enqueue(server, to, part)
-        return len(calls)
+    def send(self, target: Target, calls: Sequence[Call]) -> int:
+        added, diversion = 0, Client.diversion
+        for command in target.commands(calls, self._server.suffix):
+            added += diversion(target, command) if diversion else queues.enqueue(self._server, command)
+        return added
 
     def close(self) -> None:
         self._server.close()
-
-
-def _by_size(payloads: list[bytes]) -> list[list[bytes]]:
-    """Split so that no command blocks Redis for long."""
-    if len(payloads) == 1:
-        return [payloads]
-    step = max(1, len(payloads) * _BYTES_PER_COMMAND // sum(map(len, payloads)))
-    return [payloads[start : start + step] for start in range(0, len(payloads), step)]
 
 
 def redis_settings(file: str | os.PathLike[str] | None = None) -> settings.Redis:

@@ -1,35 +1,29 @@
-"""Defining jobs, middleware and hooks."""
+"""Defining jobs."""
 
 import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextvars import ContextVar
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from traceback import walk_stack
-from typing import Any, Generic, Literal, NamedTuple, ParamSpec, Self, TypeVar, Unpack, cast, overload
+from typing import Any, Generic, Literal, ParamSpec, Self, TypeVar, Unpack, cast, overload
 
-from resqd.api.arguments import CallShape, is_generator, needs_instance
+from resqd.api.arguments import CallShape, needs_instance
 from resqd.api.client import Client, default_client
+from resqd.api.declared import Declared, declare
+from resqd.api.pipeline import Target
 from resqd.config import read_section
 from resqd.config.settings import Policy
 from resqd.errors import ConfigError, error_name
-from resqd.model.delivery import Delivery, Options
+from resqd.model.delivery import DEFAULTS, Delivery, Options
+from resqd.model.job import Job, running_job
 from resqd.model.units import Duration
-from resqd.wire.payload import Job, argument_list
+from resqd.wire.payload import argument_list
 
 P = ParamSpec("P")
 R = TypeVar("R", covariant=True)
 T = TypeVar("T")
-
-Middleware = Callable[[Job, Callable[[], Any]], object]
-FailureHook = Callable[[Job, BaseException, bool], object]
-WorkerHook = Callable[[], object]
-
-M = TypeVar("M", bound=Middleware)
-F = TypeVar("F", bound=FailureHook)
-W = TypeVar("W", bound=WorkerHook)
 
 
 class JobOptions(Options, total=False):
@@ -45,34 +39,6 @@ class JobOptions(Options, total=False):
 POLICY_KEYS = JobOptions.__annotations__.keys() - Options.__annotations__.keys()
 
 
-class Site(NamedTuple):
-    module: str
-    file: str
-    line: int
-
-
-class Declaration(NamedTuple):
-    """A job, a middleware or a hook, and where it was declared."""
-
-    value: Callable[..., object]
-    sites: list[Site]  # The calls that led to it, from the innermost out to the top level of a module.
-    importers: list[str]  # That module, and those that were importing it.
-
-
-class Declared:
-    """All that job code has declared in this process, in order."""
-
-    everything: list[Declaration] = []  # noqa: RUF012
-    jobs: "list[JobDefinition[..., object]]" = []  # noqa: RUF012
-    middleware: list[Middleware] = []  # noqa: RUF012
-    on_failure: list[FailureHook] = []  # noqa: RUF012
-    on_worker_start: list[WorkerHook] = []  # noqa: RUF012
-    on_worker_stop: list[WorkerHook] = []  # noqa: RUF012
-
-
-running_job: ContextVar[Job | None] = ContextVar("resqd job", default=None)
-
-
 class JobDefinition(Generic[P, R]):
     """A function that is also a job. Calling it runs it here and now."""
 
@@ -83,35 +49,34 @@ class JobDefinition(Generic[P, R]):
         self.name = name
         self.policy = read_policy(name, options)
         self._shape = CallShape.of(self.function)
-        self._options = cast(Options, {key: options[key] for key in options.keys() - POLICY_KEYS})
-        self._delivery = Delivery.of(self._options)
+        defaults = cast(Options, {key: options[key] for key in options.keys() - POLICY_KEYS})
+        self.target = Target(name, DEFAULTS.changed(defaults), self._shape)
         self._modules: list[str] = []  # Importing these declares it.
 
     @property
     def queue(self) -> str:
-        return self._delivery.queue
+        return self.target.delivery.queue
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(*args, **kwargs)
 
     def enqueue(self, /, *args: P.args, **kwargs: P.kwargs) -> bool:
         """Returns False only if the job is unique and one like it is already there."""
-        return bool(self._client().send(self.name, [self._shape.pack(args, kwargs)], self._delivery))
+        return bool(self._client().send(self.target, [self._shape.pack(args, kwargs)]))
 
     def enqueue_many(self, calls: Iterable[Sequence[object]]) -> int:
         """One job for each list of positional arguments. Returns how many were enqueued."""
-        calls = map(argument_list, calls)
         return self._client().stream(
-            self.name, (self._shape.pack(args, {}) for args in calls), self._delivery
+            self.target, (self._shape.pack(argument_list(args), {}) for args in calls)
         )
 
     def using(self, **options: Unpack[Options]) -> Self:
         """The same job, to be enqueued with these options."""
+        return self._with(self.target.delivery.changed(options))
+
+    def _with(self, delivery: Delivery) -> Self:
         variant = object.__new__(type(self))
-        vars(variant).update(vars(self))
-        no_time: Options = {"delay": None, "at": None} if options.keys() & {"delay", "at"} else {}
-        variant._options = self._options | no_time | options
-        variant._delivery = Delivery.of(variant._options)
+        vars(variant).update(vars(self), target=replace(self.target, delivery=delivery))
         return variant
 
     def _client(self) -> Client:
@@ -124,18 +89,18 @@ class JobDefinition(Generic[P, R]):
 
     def __reduce__(self) -> tuple[object, ...]:
         """It is pickled by reference, as a function is."""
-        return _find_job, (self._modules, self.name, self._options)
+        return _find_job, (self._modules, self.name, self.target.delivery)
 
     def __repr__(self) -> str:
         return f"<resqd job {self.name}>"
 
 
-def _find_job(modules: list[str], name: str, options: Options) -> object:
+def _find_job(modules: list[str], name: str, delivery: Delivery) -> object:
     for module in modules:
         import_module(module)
     for definition in reversed(Declared.jobs):
         if definition.name == name:
-            return definition if definition._options == options else definition.using(**options)
+            return definition if definition.target.delivery == delivery else definition._with(delivery)
     raise LookupError(f"importing {', '.join(modules)} does not declare the job {name}")
 
 
@@ -173,7 +138,7 @@ def job(name: Callable[..., object] | str | None = None, /, **options: Any) -> o
             raise TypeError(f"@resqd.job takes a name or a function, not {function!r}")
         wire_name = name if isinstance(name, str) else _default_name(function)
         definition = JobDefinition(function, wire_name, options)
-        definition._modules = list(filter(None, [definition.__module__, *_declare(definition).importers[:1]]))
+        definition._modules = list(filter(None, [definition.__module__, *declare(definition).importers[:1]]))
         Declared.jobs.append(definition)
         return definition
 
@@ -197,55 +162,8 @@ def _import_name(script: Mapping[str, Any]) -> str:
     return file.stem if file.suffix == ".py" and not file.with_name("__init__.py").exists() else "__main__"
 
 
-def _declare(value: Callable[..., object]) -> Declaration:
-    declaration = Declaration(value, [], [])
-    for frame, line in walk_stack(inspect.currentframe()):
-        module = frame.f_globals.get("__name__", "")
-        if module != __name__ and not declaration.importers:
-            declaration.sites.append(Site(module, frame.f_code.co_filename, line))
-        if frame.f_code.co_name == "<module>" and module in sys.modules:
-            declaration.importers.append(module)
-    Declared.everything.append(declaration)
-    return declaration
-
-
-def _add_hook(hooks: list[Any], function: Callable[..., object]) -> None:
-    if is_generator(function):
-        raise TypeError(f"the hook {function!r} is a generator, so calling it would run none of its code")
-    _declare(function)
-    hooks.append(function)
-
-
 def current() -> Job:
     """The job that is running here."""
     if (running := running_job.get()) is None:
         raise LookupError("resqd.current() was called outside a job")
     return running
-
-
-def middleware(function: M) -> M:
-    """Wrap every job in `function(job, call_next)`. The first one declared is outermost."""
-    if inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__):
-        raise TypeError("middleware must be a plain function; call_next() also waits for async jobs")
-    if is_generator(function) or is_generator(inspect.unwrap(function)):
-        raise TypeError("middleware cannot be a generator; take (job, call_next), and call that, not yield")
-    _add_hook(Declared.middleware, function)
-    return function
-
-
-def on_failure(function: F) -> F:
-    """Call `function(job, error, will_retry)` after each failed run, kills and crashes included."""
-    _add_hook(Declared.on_failure, function)
-    return function
-
-
-def on_worker_start(function: W) -> W:
-    """Call `function()` once in each worker process, after the fork and before its first job."""
-    _add_hook(Declared.on_worker_start, function)
-    return function
-
-
-def on_worker_stop(function: W) -> W:
-    """Call `function()` once in each worker process, after its last job."""
-    _add_hook(Declared.on_worker_stop, function)
-    return function

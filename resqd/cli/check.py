@@ -14,6 +14,7 @@ from resqd.cli.common import printable
 from resqd.config import Config
 from resqd.config.ticks import next_tick
 from resqd.errors import Error
+from resqd.model.description import JobDescription
 from resqd.model.units import format_duration
 
 
@@ -35,8 +36,10 @@ def check(file: Path | None, **options: Any) -> None:
     if error := review.error():
         raise error
     for name in found:
-        twin = next(other for other in found if found[other].jobs == found[name].jobs)
-        _list_pool(loaded, name, found[name].jobs, twin)
+        twin = next(other for other in found if found[other].code.jobs == found[name].code.jobs)
+        _list_pool(loaded, name, found[name].code.jobs, twin)
+        for layer in found[name].code.blocking_middleware if twin == name else ():
+            _say(f"  Note: {layer} takes call_next, which costs each async job a thread; `yield` does not.")
     _list_schedules(loaded)
     click.echo()
     for warning in [*review.warnings(), *_redis_warnings(loaded)]:
@@ -46,7 +49,7 @@ def check(file: Path | None, **options: Any) -> None:
             raise Error(f"pool {name}: {pool.redis_error}")
 
 
-def _list_pool(loaded: Config, name: str, jobs: dict[str, dict[str, Any]], twin: str) -> None:
+def _list_pool(loaded: Config, name: str, jobs: dict[str, JobDescription], twin: str) -> None:
     pool, width = loaded.pool[name], max(map(len, jobs))
     threads = f", threads {pool.threads}" if pool.threads > 1 else ""
     _say(f"Pool {name}: concurrency {pool.processes}{threads}, on {', '.join(pool.queues)}")
@@ -54,7 +57,7 @@ def _list_pool(loaded: Config, name: str, jobs: dict[str, dict[str, Any]], twin:
         _say(f"  the same jobs as pool {twin}")
         return
     for job, about in sorted(jobs.items()):
-        _say(f"  {job:{width}}  {about['origin']}, queue {loaded.queue_for(job) or about['queue']}")
+        _say(f"  {job:{width}}  {about.origin}, queue {loaded.queue_for(job) or about.delivery.queue}")
 
 
 def _list_schedules(loaded: Config) -> None:

@@ -9,7 +9,7 @@ import click
 from resqd.cli.code_options import Source, code_options
 from resqd.cli.common import config_option
 from resqd.errors import ConfigError
-from resqd.ipc import control
+from resqd.ipc import control, messages
 
 
 @click.command()
@@ -39,7 +39,7 @@ def reload(file: Path | None) -> None:
 
     If it fails, the daemon keeps working on the old ones and this exits with 78 and the reason.
     """
-    if error := control.ask(file, "reload")["error"]:
+    if error := control.ask(file, messages.Reload()).error:
         raise ConfigError(f"reload failed: {error}")
     click.echo("Reloaded.")
 
@@ -48,5 +48,5 @@ def reload(file: Path | None) -> None:
 @config_option
 def stop(file: Path | None) -> None:
     """Stop the daemon, and wait until its running jobs have finished."""
-    control.ask(file, "stop")
+    control.ask(file, messages.Stop())
     click.echo("Stopped.")

@@ -11,7 +11,7 @@ from resqd.cli.output import Cell
 from resqd.model import display
 
 if TYPE_CHECKING:
-    from resqd.admin import Schedule
+    from resqd.admin import ScheduleStatus
 
 
 @click.group(cls=Listing)
@@ -36,8 +36,14 @@ def list_(file: Path | None, as_json: bool, limit: int, **conditions: Any) -> No
     output.show(
         connect(file).delayed.find(operating.matching(conditions)),
         as_json,
-        "ref due queue job id priority attempt arguments",
-        lambda job: [job.ref, display.relative(job.due), job.queue, *operating.job_cells(job)],
+        "ref due queue job id priority attempt arguments error",
+        lambda job: [
+            job.ref,
+            display.relative(job.due),
+            job.queue,
+            *operating.job_cells(job),
+            job.error or "",
+        ],
         "No delayed jobs.",
         limit,
     )
@@ -69,6 +75,6 @@ def schedules(file: Path | None, as_json: bool) -> None:
     output.show(connect(file).schedules(), as_json, header, _schedule_row, empty)
 
 
-def _schedule_row(schedule: "Schedule") -> list[Cell]:
+def _schedule_row(schedule: "ScheduleStatus") -> list[Cell]:
     runs = display.relative(schedule.last_run), display.relative(schedule.next_run)
     return [schedule.name, schedule.job, schedule.queue, *runs, schedule.when, schedule.description or ""]

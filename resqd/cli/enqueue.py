@@ -1,7 +1,6 @@
 """`resqd enqueue`."""
 
 import json
-from functools import cache, partial
 from pathlib import Path
 from typing import IO, NoReturn
 
@@ -9,12 +8,9 @@ import click
 
 from resqd import config
 from resqd.cli.common import config_option, printable
-from resqd.cli.operating import explained, moment
-from resqd.errors import ConfigError, Error
-from resqd.ipc import control
+from resqd.cli.operating import explained
 from resqd.model import display, units
-from resqd.model.delivery import Delivery, Options
-from resqd.model.queue_names import DEFAULT_QUEUE
+from resqd.model.delivery import Options
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -32,10 +28,12 @@ from resqd.model.queue_names import DEFAULT_QUEUE
     help='Run it after this long, such as "10m".',
 )
 @click.option(
-    "--at", type=explained(moment), metavar="TIME", help="Run it at this time, in ISO 8601 with a zone."
+    "--at", type=explained(units.moment), metavar="TIME", help="Run it at this time, in ISO 8601 with a zone."
 )
 @click.option(
-    "--unique", is_flag=True, help="Do nothing if a unique job with these arguments is already there."
+    "--unique/--no-unique",
+    default=None,
+    help="Do nothing if a unique job with these arguments is already there.",
 )
 @click.option(
     "--file", "lines", type=click.File("rb"), help="Read jobs from JSON Lines; - is standard input."
@@ -44,6 +42,8 @@ def enqueue(
     file: Path | None, name: str | None, args: tuple[str, ...], lines: IO[bytes] | None, **given: object
 ) -> None:
     """Enqueue a job. Each ARG is read as JSON, or else as text.
+
+    The options that the job's code gives it hold, unless others are given here.
 
     With --file, each line is a list of arguments for NAME, or an object with "class" and "args" and any of
     "queue", "priority", "delay", "at" and "unique". If one is bad, none is enqueued.
@@ -57,45 +57,26 @@ def enqueue(
     """
     from resqd.api.client import Client
     from resqd.cli.job_lines import JobLines
+    from resqd.cli.targets import Targets
     from resqd.store import Server
 
     loaded = config.load(file)
     options: Options = {key: value for key, value in given.items() if value is not None}  # type: ignore[assignment]
-    client = Client.from_server(Server(loaded.redis))
+    client, targets = Client.from_server(Server(loaded.redis)), Targets(file, loaded)
     if lines and not args:
-        total, added = JobLines(name, options, cache(partial(queue_for, file, loaded))).enqueue(lines, client)
+        total, added = JobLines(name, options, targets.find).enqueue(lines, client)
         already = f"; {total - added:,} of the unique ones were already there" if added < total else ""
         click.echo(f"Enqueued {display.count(added, 'job')}{already}.")
         return
     if lines or name is None:
         raise click.UsageError("give either a job's NAME and its arguments, or --file")
-    if "queue" not in options:
-        options["queue"] = queue_for(file, loaded, name)
     try:
-        added = client.send(name, [[_argument(arg) for arg in args]], Delivery.of(options))
+        target = targets.find(name, options)
+        added = client.send(target, [[_argument(arg) for arg in args]])
     except (TypeError, ValueError) as error:
         raise click.UsageError(printable(str(error))) from None
-    click.echo(printable(f"Enqueued {name} on {options['queue']}." if added else f"{name} is already there."))
-
-
-def queue_for(file: Path | None, loaded: config.Config, job: str) -> str:
-    """The job's code may name its queue. The daemon knows; without one, load the code."""
-    if queue := loaded.queue_for(job):
-        return queue
-    try:
-        if queue := control.ask(file, "queue_for", timeout=2, job=job).get("queue"):
-            return str(queue)
-    except Error:
-        pass
-    from resqd.supervisor.children.inspection import inspect
-
-    for pool in (pool for pool in loaded.pool if loaded.code(pool).path or loaded.code(pool).modules):
-        try:
-            if found := inspect(loaded, pool).jobs.get(job):
-                return str(found["queue"])
-        except ConfigError as error:
-            raise ConfigError(f"cannot tell the queue of {job}, so give --queue: {error}") from None
-    return DEFAULT_QUEUE
+    queue = target.delivery.queue
+    click.echo(printable(f"Enqueued {name} on {queue}." if added else f"{name} is already there."))
 
 
 def _argument(text: str) -> object:

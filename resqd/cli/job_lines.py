@@ -9,13 +9,12 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from resqd.api.client import Client
+from resqd.api.pipeline import Target
 from resqd.cli import output
 from resqd.errors import Error, StoreError
 from resqd.model import display
-from resqd.model.delivery import Delivery, Options
+from resqd.model.delivery import Options
 from resqd.wire.payload import arguments
-
-Kind = tuple[str, Delivery]  # Neighbours of one kind are sent together.
 
 _KEYS = ["class", "args", *Options.__annotations__]
 _ONE_PER_LINE = "expected one whole job on each line (for a JSON array of jobs, use: jq -c '.[]')"
@@ -24,9 +23,9 @@ _ONE_PER_LINE = "expected one whole job on each line (for a JSON array of jobs, 
 class JobLines:
     """`name` and `options` apply to the lines that give none of their own."""
 
-    def __init__(self, name: str | None, options: Options, queue_for: Callable[[str], str]) -> None:
-        self._name, self._options, self._queue_for = name, options, queue_for
-        self._last: tuple[str, Kind] | None = None
+    def __init__(self, name: str | None, options: Options, find: Callable[[str, Options], Target]) -> None:
+        self._name, self._options, self._find = name, options, find
+        self._last: tuple[str, Target] | None = None  # Neighbours with one target are sent together.
 
     def enqueue(self, source: IO[bytes], client: Client) -> tuple[int, int]:
         """Checks every line first. Returns how many jobs there were, and how many were added."""
@@ -36,9 +35,9 @@ class JobLines:
                 total = sum(1 for _ in self._read(spool, source.name, check=True))
             sent = added = 0
             with output.progress("Enqueue") as progress:
-                for (name, delivery), chunk in self._chunks(self._read(spool, source.name, check=False)):
+                for target, chunk in self._chunks(self._read(spool, source.name, check=False)):
                     try:
-                        added += client.send(name, chunk, delivery)
+                        added += client.send(target, chunk)
                     except StoreError as error:
                         raise Error(f"{error}; {display.count(sent, 'job')} had been sent") from None
                     sent += len(chunk)
@@ -46,23 +45,24 @@ class JobLines:
                         progress(sent, total)
         return total, added
 
-    def _chunks(self, jobs: Iterator[tuple[Kind, list[Any]]]) -> Iterator[tuple[Kind, list[list[Any]]]]:
-        for (kind, _), chunk in groupby(enumerate(jobs), lambda job: (job[1][0], job[0] // 1000)):
-            yield kind, [args for _, (_, args) in chunk]
+    def _chunks(self, jobs: Iterator[tuple[Target, list[Any]]]) -> Iterator[tuple[Target, list[list[Any]]]]:
+        for (target, _), chunk in groupby(enumerate(jobs), lambda job: (job[1][0], job[0] // 1000)):
+            yield target, [args for _, (_, args) in chunk]
 
-    def _read(self, spool: IO[bytes], origin: str, check: bool) -> Iterator[tuple[Kind, list[Any]]]:
+    def _read(self, spool: IO[bytes], origin: str, check: bool) -> Iterator[tuple[Target, list[Any]]]:
         spool.seek(0)
         for number, line in enumerate(spool, 1):
             try:
                 if text := line.decode("utf-8-sig").strip():
-                    (name, delivery), args = job = self._job(json.loads(text))
+                    target, args = job = self._job(json.loads(text))
                     if check:
-                        delivery.delayed_entries(name, [args], delivery.queue)  # Encodes all three.
+                        target.commands([args], "")
+                        target.delivery.queue.encode()
                     yield job
             except (TypeError, ValueError, RecursionError) as error:
                 raise Error(f"{origin}, line {number}: {_why(error)}; nothing was enqueued") from None
 
-    def _job(self, record: object) -> tuple[Kind, list[Any]]:
+    def _job(self, record: object) -> tuple[Target, list[Any]]:
         if isinstance(record, list):
             if record and all(map(self._is_job, record)):
                 raise ValueError(f'{_ONE_PER_LINE}; to pass these as arguments, write {{"args": [...]}}')
@@ -71,14 +71,14 @@ class JobLines:
             raise ValueError('expected a list of arguments, or an object with "class" and "args"')
         args = arguments(record.pop("args", None))
         if not self._last or self._last[0] != repr(record):
-            self._last = repr(record), self._kind(record)
+            self._last = repr(record), self._target(record)
         return self._last[1], args
 
     def _is_job(self, item: object) -> bool:
         """Whether an item of a list looks like a job of its own, and not like an argument."""
         return isinstance(item, dict) and item.keys() <= {*_KEYS} and ("args" in item or not self._name)
 
-    def _kind(self, record: dict[str, Any]) -> Kind:
+    def _target(self, record: dict[str, Any]) -> Target:
         if unknown := record.keys() - _KEYS:
             raise ValueError(f"unknown key {min(unknown)!r}; expected {', '.join(_KEYS)}")
         if isinstance(unique := record.get("unique"), str) and unique.lower() in ("true", "false"):
@@ -91,9 +91,7 @@ class JobLines:
         if isinstance(record.get("at"), str):
             record["at"] = datetime.fromisoformat(record["at"])
         options: Any = self._options | record
-        if "queue" not in options:
-            options["queue"] = self._queue_for(name)
-        return name, Delivery.of(options)
+        return self._find(name, options)
 
 
 def _why(error: Exception) -> str:

@@ -1,8 +1,6 @@
 """What the operating commands share: their options, and how they make a bulk change."""
 
-import time
 from collections.abc import Callable
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,7 +10,7 @@ from resqd import config
 from resqd.cli import output
 from resqd.cli.common import config_option
 from resqd.errors import Error
-from resqd.model import display, units
+from resqd.model import display
 
 if TYPE_CHECKING:
     from resqd.admin import Admin, Change, Entry, Filter, Progress
@@ -54,35 +52,10 @@ def explained(parse: Callable[[str], object]) -> Callable[[str], object]:
     return convert
 
 
-def moment(text: str) -> datetime | float:
-    try:
-        return (
-            float(text)
-            if text.replace(".", "", 1).isdigit() and len(text) > 8
-            else datetime.fromisoformat(text)
-        )
-    except ValueError:
-        raise ValueError('expected a time with its zone, such as "2027-03-01T09:00+01:00"') from None
-
-
 def _text(given: str) -> str:
     if not given:  # An unset shell variable must not match everything.
         raise ValueError("expected some text")
     return given
-
-
-def _since(given: str) -> float:
-    try:
-        return time.time() - units.duration(given)
-    except units.AmbiguousUnit:
-        raise
-    except ValueError:
-        pass
-    try:
-        found = moment(given)
-    except ValueError:
-        raise ValueError('expected a duration such as "2h", or a time such as "2027-03-01T09:00Z"') from None
-    return found if isinstance(found, float) else found.timestamp()
 
 
 def _condition(name: str, metavar: str, help: str) -> Callable[[F], F]:
@@ -102,12 +75,7 @@ delayed_filter = _together(job_filter, _condition("--queue", "NAME", "Only those
 failure_filter = _together(
     delayed_filter,
     _condition("--error", "TEXT", "Only those with this text in their exception or message."),
-    click.option(
-        "--since",
-        type=explained(_since),
-        metavar="WHEN",
-        help='Only those since, such as "2h" or an ISO time.',
-    ),
+    _condition("--since", "WHEN", 'Only those since, such as "2h" or an ISO time.'),
 )
 ref_argument = click.argument("ref", type=explained(_text), required=False)
 dry_run_option = click.option("--dry-run", is_flag=True, help="Only count what would change.")
@@ -125,7 +93,10 @@ def connect(file: Path | None) -> "Admin":
 def matching(conditions: dict[str, Any]) -> "Filter":
     from resqd.admin import Filter
 
-    return Filter(**conditions)
+    try:
+        return Filter.parse(conditions)
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="--since") from None
 
 
 def job_cells(job: "Entry") -> list[output.Cell]:

@@ -17,7 +17,7 @@ from resqd.errors import ConfigError
 from resqd.model import display
 
 if TYPE_CHECKING:
-    from resqd.admin import Daemon, Status
+    from resqd.admin import DaemonStatus, Status
 
 _LONGEST_QUEUES = 10
 
@@ -107,7 +107,7 @@ def _lines(found: "Status") -> Iterator[str]:
             yield from ["", *output.table(header, rows)]
 
 
-def _daemon_row(daemon: "Daemon") -> list[Cell]:
+def _daemon_row(daemon: "DaemonStatus") -> list[Cell]:
     colour = {"running": "green", "silent": "red"}.get(daemon.state, "yellow")
     reload = None
     if last := daemon.last_reload:

@@ -204,7 +204,11 @@ class Pool(Code):
     concurrency: int | None = setting(
         values.integer(1, 1024), "Worker processes. Left out: one for each usable CPU.", example=4
     )
-    threads: int = setting(values.integer(1, 1024), "Jobs at once in each process.", 1)
+    threads: int = setting(
+        values.integer(1, 100_000),
+        "Jobs at once in each process. Only plain functions take a thread each.",
+        1,
+    )
     weights: dict[str, int] = setting(
         values.table(values.integer(1)),
         "Share jobs out by weight instead of in strict order. A queue without a weight has 1.",

@@ -16,9 +16,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from resqd import config
+from resqd.admin.daemons import ask_local
 from resqd.api.client import Client
 from resqd.errors import Error, StoreError
-from resqd.ipc import control
+from resqd.ipc import control, messages
 from resqd.logs import log
 from resqd.store import Server
 from resqd.supervisor import main
@@ -112,7 +113,7 @@ def _direct(file: Path, client: Client, dashboard: str, is_interactive: bool) ->
         while _runs(file) < _RUNS:
             time.sleep(0.1)
         if not is_interactive:
-            control.ask(file, "stop")
+            control.ask(file, messages.Stop())
             return
         while True:
             commands = f"resqd status --config {file}"
@@ -123,7 +124,5 @@ def _direct(file: Path, client: Client, dashboard: str, is_interactive: bool) ->
 
 
 def _runs(file: Path) -> int:
-    try:
-        return sum(control.ask(file, "status")["status"]["pools"]["default"]["jobs"].values())
-    except control.NotRunning:
-        return 0
+    status = ask_local(file)
+    return sum(status.pools[0].jobs.values()) if status else 0

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from resqd import config
 from resqd.errors import ConfigError, Error
-from resqd.ipc import Channel, Message
+from resqd.ipc.channel import Channel
+from resqd.ipc.messages import Message, Reply, Stop
 
 SYSTEM_STATE = Path("/var/lib")
 
@@ -38,6 +39,12 @@ def user_state() -> Path:
     return Path(f"/var/tmp/resqd-{os.getuid()}")  # Containers often run as a user without a home.
 
 
+def chosen_state(loaded: config.Config) -> Path | None:
+    """The state folder that the config or systemd names, if either does."""
+    from_systemd = os.environ.get("STATE_DIRECTORY", "").partition(":")[0]
+    return loaded.daemon.state_dir or (Path(from_systemd) if from_systemd else None)
+
+
 @contextmanager
 def short_path(path: Path) -> Iterator[str]:
     """A socket's address may have only 107 bytes, however deep its folder is."""
@@ -48,21 +55,21 @@ def short_path(path: Path) -> Iterator[str]:
         os.close(folder)
 
 
-def ask(
-    file: Path | None, command: str, timeout: float | None = None, at: Path | None = None, **fields: object
-) -> Message:
+def ask(file: Path | None, request: Message, timeout: float | None = None, at: Path | None = None) -> Reply:
     """Send a request to the daemon that runs with this config file, or listens `at`, and await its answer."""
     with _connect(file, at) as link:
         link.settimeout(timeout)
         channel = Channel(link)
-        channel.send(command, **fields)
+        channel.send(request)
         try:
             reply = channel.wait()
-            while command == "stop" and channel.wait():  # The stream ends when the daemon has exited.
+            while isinstance(request, Stop) and channel.wait():  # The stream ends when the daemon has exited.
                 pass
         except TimeoutError:
             raise Error(f"the daemon did not answer within {timeout:g}s") from None
-    if reply is None:
+        except ValueError as error:
+            raise Error(f"the daemon's answer is {error}") from None
+    if not isinstance(reply, Reply):
         raise Error("the daemon exited without answering")
     return reply
 
@@ -88,13 +95,9 @@ def _connect(file: Path | None, at: Path | None) -> socket.socket:
     raise NotRunning(f"no daemon is running with {file or 'the default configuration'}")
 
 
-def _candidates(file: Path | None) -> list[Path]:
-    name = socket_name(file or config.DEFAULT_FILE)
-    folders = [Path(folder) for folder in os.environ.get("STATE_DIRECTORY", "").split(":") if folder]
+def _candidates(file: Path | None) -> set[Path]:
+    """The socket is in the folder that this config names, or where daemons keep theirs by default."""
+    folders = [*user_state().glob("*"), *SYSTEM_STATE.glob("resqd*")]
     with suppress(ConfigError):  # A daemon must stay reachable while its file is broken.
-        folders += filter(None, [config.load(file).daemon.state_dir])
-    paths = [folder / name for folder in [*folders, *SYSTEM_STATE.glob("resqd*")]]
-    for parent in (user_state(), SYSTEM_STATE, SYSTEM_STATE / "private"):
-        with suppress(OSError):
-            paths += [folder / name for folder in parent.iterdir() if os.path.exists(folder / name)]
-    return list(dict.fromkeys(paths))
+        folders += filter(None, [chosen_state(config.load(file))])
+    return {folder / socket_name(file or config.DEFAULT_FILE) for folder in folders}

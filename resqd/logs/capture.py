@@ -11,12 +11,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from resqd.api.definitions import running_job
 from resqd.ipc import LOG_FD
 from resqd.logs import job_logging
 from resqd.logs import render as logs
 from resqd.logs.output import Lines, read_waiting, source_fields
-from resqd.wire.payload import Job
+from resqd.model.job import Job, running_job
 
 _STDOUT, _STDERR = 1, 2
 

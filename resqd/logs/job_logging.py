@@ -8,10 +8,10 @@ from typing import Any
 
 import structlog
 
-from resqd.api.definitions import running_job
 from resqd.logs.output import source_fields
 from resqd.logs.render import LEVELS, is_enabled, log
 from resqd.logs.tracebacks import describe
+from resqd.model.job import running_job
 
 _RECORD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime", "_logger", "_name"}
 _LEVEL_ALIASES = {"exception": "error", "err": "error", "warn": "warning", "fatal": "critical"}

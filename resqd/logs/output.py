@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 
 from resqd.logs.render import is_enabled, log
-from resqd.wire.payload import Job
+from resqd.model.job import Job
 
 _LONGEST = 4000
 

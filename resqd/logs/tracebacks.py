@@ -5,14 +5,15 @@ import os
 from traceback import walk_tb
 
 from resqd.errors import ConfigError, error_name, leaves
-from resqd.ipc import Channel
+from resqd.ipc import messages
+from resqd.ipc.channel import Channel
 from resqd.system import is_own_code
-from resqd.wire.records import Failure, frame_line
+from resqd.wire.records import ErrorReport, frame_line
 
 _MOST_CAUSES = 5
 
 
-def describe(error: BaseException) -> Failure:
+def describe(error: BaseException) -> ErrorReport:
     backtrace, cause = _frames(error), error
     if isinstance(error, BaseExceptionGroup):
         for leaf in leaves(error)[:_MOST_CAUSES]:
@@ -23,14 +24,14 @@ def describe(error: BaseException) -> Failure:
             break
         cause = earlier
         backtrace += [f"caused by {error_name(type(cause))}: {_message(cause)}", *_frames(cause)]
-    return Failure.bounded(error_name(type(error)), _message(error) + _advice(error, cause), backtrace)
+    return ErrorReport.bounded(error_name(type(error)), _message(error) + _advice(error, cause), backtrace)
 
 
 def report(channel: Channel, error: BaseException) -> None:
     """Tell the supervisor why this process cannot go on."""
     failure = describe(error)
     message = failure.error if isinstance(error, ConfigError) else f"{failure.exception}: {failure.error}"
-    channel.send("error", message=message, backtrace=failure.backtrace)
+    channel.send(messages.Failed(message, failure.backtrace))
 
 
 def _frames(error: BaseException) -> list[str]:

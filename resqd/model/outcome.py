@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["fail", "retry", "snooze", "remove"]
+Kind = Literal["fail", "retry", "snooze", "postpone", "remove"]
 
 
 @dataclass(frozen=True)

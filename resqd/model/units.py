@@ -2,7 +2,9 @@
 
 import math
 import re
-from datetime import timedelta
+import time
+from contextlib import suppress
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 Duration = float | str | timedelta
@@ -58,6 +60,27 @@ def delay(value: object) -> float:
     if isinstance(value, str) and value.strip().startswith("-"):
         value = -duration(value.strip()[1:])
     return 0.0 if isinstance(value, int | float) and -math.inf < value < 0 else duration(value)
+
+
+def moment(text: str) -> datetime | float:
+    try:
+        return (
+            float(text)
+            if text.replace(".", "", 1).isdigit() and len(text) > 8
+            else datetime.fromisoformat(text)
+        )
+    except ValueError:
+        raise ValueError('expected a time with its zone, such as "2027-03-01T09:00+01:00"') from None
+
+
+def past_time(text: str) -> float:
+    """Seconds since 1970, from how long ago it was, or from a time that is local unless it has a zone."""
+    with suppress(ValueError):
+        return time.time() - duration(text) if not re.fullmatch(r"\d{9,}(\.\d+)?", text) else float(text)
+    try:
+        return datetime.fromisoformat(text).timestamp()
+    except ValueError:
+        raise ValueError('expected a duration such as "2h", or a time such as "2027-03-01T09:00Z"') from None
 
 
 def size(value: object) -> int:

@@ -4,9 +4,12 @@ import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+from resqd.model.status import DaemonStatus
 from resqd.store.server import Server, text
+from resqd.wire import status as wire_status
 
 _REQUEST_LIFETIME = 60
 
@@ -22,7 +25,7 @@ def beat(
     daemon: str,
     dead_after: float,
     longest_gap: float,
-    status: Mapping[str, object],
+    status: DaemonStatus,
     workers: bool,
 ) -> Pulse:
     is_full, parked, dead = server.run(
@@ -30,10 +33,20 @@ def beat(
         daemon=daemon,
         dead_after=dead_after,
         longest_gap=longest_gap,
-        status=json.dumps(status),
+        status=wire_status.encode(status),
         with_workers=workers,
     )
     return Pulse(bool(is_full), parked, {text(dead[i]): float(dead[i + 1]) for i in range(0, len(dead), 2)})
+
+
+def statuses(server: Server) -> list[DaemonStatus]:
+    """What each daemon last said about itself, with the seconds since then as its silence."""
+    found, now = [], server.now()
+    for daemon in server.call("ZRANGE", server.keys.daemons, 0, -1):
+        beat, status = server.call("HMGET", server.keys.daemon + text(daemon), "beat", "status")
+        if status:
+            found.append(replace(wire_status.decode(status), silence=max(0.0, now - float(beat))))
+    return found
 
 
 def workers_of(server: Server, daemon: str) -> list[str]:
@@ -50,6 +63,11 @@ def send_request(server: Server, daemon: str, request: Mapping[str, object]) -> 
     entry = json.dumps({**request, "token": token})
     server.write_anyway("RPUSH", server.keys.inbox + daemon, entry, lifetime=_REQUEST_LIFETIME)
     return token
+
+
+def nudge(server: Server, daemon: str) -> None:
+    """Write to a daemon's inbox, which wakes the thread that listens for it."""
+    server.write_anyway("RPUSH", server.keys.inbox + daemon, "", lifetime=_REQUEST_LIFETIME)
 
 
 def take_requests(server: Server, daemon: str) -> list[dict[str, Any]]:

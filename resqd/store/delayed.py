@@ -6,16 +6,17 @@ from typing import NamedTuple
 from resqd.errors import InvalidPayload
 from resqd.store.job_lists import Move, as_table
 from resqd.store.queues import Addressed, Destination
-from resqd.store.server import Server
-from resqd.wire.payload import compact, document
-from resqd.wire.priority import members, split_class
+from resqd.store.server import Server, text
+from resqd.wire.outline import HEAD
+from resqd.wire.payload import LARGE, compact, parse_ends, read_job
+from resqd.wire.priority import members
 
 _STEP = 200  # Few enough that Redis is never blocked for long.
 
 
 class Delayed(NamedTuple):
     second: bytes
-    entry: bytes
+    entry: bytes  # Abridged if it is large; see lua/lib/abridge.lua.
 
 
 def promote(server: Server) -> float | None:
@@ -32,9 +33,19 @@ def peek_delayed(server: Server) -> tuple[float | None, list[Delayed]]:
     return float(wait), [Delayed(*due[i : i + 2]) for i in range(0, len(due), 2)]
 
 
+def in_full(server: Server, delayed: Delayed) -> Delayed:
+    """With all of its bytes. If another host has moved it meanwhile, moving this does nothing."""
+    if len(delayed.entry) < LARGE:
+        return delayed
+    first = server.call("LINDEX", server.keys.delayed + text(delayed.second), 0) or b""
+    is_same = first[:HEAD] == delayed.entry[:HEAD] and first[-HEAD:] == delayed.entry[-HEAD:]
+    return delayed._replace(entry=first) if is_same else delayed
+
+
 def route(entry: bytes, suffix: str) -> Addressed:
     """An entry's queue and its payload there. Raises InvalidPayload."""
-    found = document(entry)
+    found = parse_ends(entry)
+    priority = read_job(found, "", "").priority
     if not isinstance(queue := found.get("queue"), str) or not queue:
         raise InvalidPayload('the delayed entry has no "queue"')
     try:
@@ -43,7 +54,6 @@ def route(entry: bytes, suffix: str) -> Addressed:
     except ValueError:
         raise InvalidPayload("the delayed entry's queue is not valid text") from None
     payload = entry[: -len(tail)] + b"}" if entry.endswith(tail) else entry.strip()
-    priority = split_class(found["class"])[1]
     to = Destination.of(queue, priority, suffix)
     return to.with_payload(payload if priority is None else members([payload])[0])
 

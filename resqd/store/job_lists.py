@@ -1,8 +1,7 @@
 """Every list and sorted set that holds jobs, read and changed a part at a time."""
 
-import json
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from resqd.model.outcome import Outcome
 from resqd.store.queues import Addressed
@@ -10,7 +9,21 @@ from resqd.store.server import Server, text
 
 _STEP = 500  # Keys to a script call.
 
-Move = Addressed | Outcome  # A stored entry joins a queue, or ends.
+Move = Addressed | Outcome | Literal["run now"]  # A stored entry joins a queue, or ends.
+RUN_NOW: Move = "run now"  # For a member of the waiting set, which knows its own queue.
+
+
+class Waiting(bytes):
+    """A member of the waiting set, with what Lua has read from it."""
+
+    due: float
+    stored_name: str
+    payload: bytes
+
+    def __new__(cls, member: bytes, due: bytes, stored_name: bytes, header_length: int) -> "Waiting":
+        self = super().__new__(cls, member)
+        self.due, self.stored_name, self.payload = float(due), text(stored_name), member[header_length:]
+        return self
 
 
 class JobList(NamedTuple):
@@ -47,7 +60,7 @@ def of_queues(server: Server, queues: Sequence[str]) -> list[tuple[JobList, JobL
 
 def count_urgent(server: Server, ranked: JobList) -> int:
     """How many jobs with a priority run before the plain ones."""
-    return int(server.call("ZCOUNT", ranked.key, 0, "+inf")) if ranked.kind == "zset" else ranked.size
+    return int(server.run("count_urgent", key=ranked.key, kind=ranked.kind))
 
 
 def delayed(server: Server, start: int | None = None) -> Iterator[tuple[float, JobList]]:
@@ -75,21 +88,10 @@ def count_seconds(server: Server) -> int:
 
 
 def read(server: Server, jobs: JobList, start: int, stop: int) -> list[bytes]:
+    if jobs.key == server.keys.waiting:
+        return [Waiting(*one) for one in server.run("read_waiting", first=start, last=stop - 1)]
     command = "LRANGE" if jobs.kind == "list" else "ZREVRANGE" if jobs.is_highest_first else "ZRANGE"
     return list(server.call(command, jobs.key, start, stop - 1))
-
-
-def due_time(server: Server, member: bytes) -> float | None:
-    """Of a member of the waiting set, unless it has left."""
-    score = server.call("ZSCORE", server.keys.waiting, member)
-    return None if score is None else float(score)
-
-
-def waiting_job(member: bytes) -> Addressed:
-    """A member of the waiting set as its queue and payload; see lua/lib/waiting.lua."""
-    header, _, payload = member.partition(b"\n")
-    _token, stored_name, score = json.loads(text(header))
-    return Addressed(stored_name, score or None, payload)
 
 
 def take(
@@ -108,9 +110,11 @@ def take(
     return [moves[number][0] for number in taken]
 
 
-def as_table(entry: bytes, fate: Move) -> dict[str, object]:
+def as_table(entry: bytes, move: Move) -> dict[str, object]:
     """A move, as lua/lib/move.lua takes it."""
-    return {"entry": entry, "outcome" if isinstance(fate, Outcome) else "job": fate}
+    if isinstance(move, str):
+        return {"entry": entry}
+    return {"entry": entry, "outcome" if isinstance(move, Outcome) else "job": move}
 
 
 def _measure(server: Server, keys: Sequence[str]) -> list[JobList]:

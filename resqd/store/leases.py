@@ -1,30 +1,25 @@
-"""A worker's lease: the jobs that it has claimed and not yet accounted for."""
+"""A worker's lease: the jobs that it has claimed and not yet accounted for; see lua/lib/lease.lua."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from resqd.config import settings
 from resqd.model.outcome import Outcome
 from resqd.store.scripts import pack
 from resqd.store.server import Server, text
 
-FAIL, RETRY, SNOOZE, MARK = "fail", "retry", "snooze", "mark"
+Lane = str  # Its number as text, which is how Redis names a field.
 
 
-class Ending(NamedTuple):
-    """How a batch ended: `done` successes, an action on what came next, and the rest unstarted."""
+@dataclass
+class Report:
+    """How a lane's batch ended: `done` successes, what became of the next job, and the rest unstarted."""
 
+    lane: Lane
     done: int = 0
-    action: str = ""
-    delay: float = 0.0
-    data: Sequence[bytes] = ()
-
-    def report(self) -> dict[str, object]:
-        if self.action in ("", MARK):
-            return {"done": self.done, "interrupted": self.data}
-        return {"done": self.done, "outcome": Outcome(self.action, self.data[0], self.delay)}  # type: ignore[arg-type]
+    outcome: Outcome | None = None
+    interrupted: Sequence[bytes] = ()  # Payloads that replace the next jobs, which were cut short.
+    needs_verdict: bool = False  # The first of those crashed, or was killed.
 
 
 @dataclass(frozen=True)
@@ -42,23 +37,52 @@ class Sources:
         return cls(pack(queues), pack(limits) if limits else None, known)
 
 
+@dataclass
+class Exchange:
+    """What a worker hands in and asks for with one claim; see lua/claim.lua."""
+
+    done: Sequence[Lane] = ()
+    reports: Sequence[Report] = ()
+    lanes: Sequence[Lane] = ()
+    batch_size: int = 1
+    look_for_more: bool = False
+
+
+@dataclass
+class Claimed:
+    jobs: list[tuple[str, list[bytes]]] = field(default_factory=list)  # Payloads, by queue.
+    notes: list[tuple[str, str]] = field(default_factory=list)
+
+
 class Batch(NamedTuple):
-    jobs: list[bytes]
+    lane: Lane
+    number: int
     queue: str
-    notes: list[tuple[str, str]]  # See claim.lua.
+    settled: int
+    payloads: list[bytes]
 
 
 class Lease(NamedTuple):
-    batch: int
-    queue: str
-    settled: int
-    jobs: list[bytes]
+    number: int  # Of its last claim.
+    batches: list[Batch]
 
 
-def limit_of(queue: settings.Queue) -> dict[str, object]:
-    """As lua/lib/limits.lua takes it. Empty if the queue has no limit."""
-    rate = queue.rate._asdict() if queue.rate else {}
-    return rate | ({"max_running": queue.max_running} if queue.max_running else {})
+@dataclass(frozen=True)
+class Position:
+    """One job in a lease."""
+
+    lane: Lane
+    number: int
+    position: int
+
+
+@dataclass(frozen=True)
+class Shown:
+    lane: Lane
+    number: int
+    id: str  # The lane's, as a Resque worker.
+    record: bytes
+    summary: str
 
 
 def prepare(server: Server) -> None:
@@ -68,58 +92,73 @@ def prepare(server: Server) -> None:
         server.script(script)
 
 
-def register(server: Server, worker: str, daemon: str, batch: int, dead_after: float) -> None:
-    server.run("register", worker=worker, daemon=daemon, batch=batch, dead_after=dead_after)
+def register(
+    server: Server, worker: str, daemon: str, dead_after: float, number: int, held: Mapping[Lane, int]
+) -> int:
+    """Create the lease, or mend it. Returns how many of the `held` batches it has."""
+    return int(
+        server.run("register", worker=worker, daemon=daemon, dead_after=dead_after, number=number, held=held)
+    )
 
 
 def claim(
     server: Server,
     worker: str,
     number: int,
-    want: int,
+    exchange: Exchange,
     sources: Sources,
-    ending: Ending,
-    look_for_more: bool = False,
+    has_places: bool = True,
     plugin_locks: Sequence[bytes] = (),
-) -> Batch | None:
-    """End the last batch and claim the next. None means that the lease is gone."""
+) -> Claimed | None:
+    """None means that the worker must register again, and that nothing was changed."""
     reply = server.run(
         "claim",
         worker=worker,
         number=number,
-        report=ending.report(),
-        want=want,
         sources=sources,
-        look_for_more=look_for_more,
+        has_places=has_places,
         plugin_locks=plugin_locks,
+        **vars(exchange),
     )
     if reply is None:
         return None
-    jobs, queue, notes = reply
-    return Batch(jobs, text(queue), [(text(notes[i]), text(notes[i + 1])) for i in range(0, len(notes), 2)])
+    jobs, notes = reply
+    return Claimed(
+        [(text(jobs[i]), jobs[i + 1]) for i in range(0, len(jobs), 2)],
+        [(text(notes[i]), text(notes[i + 1])) for i in range(0, len(notes), 2)],
+    )
 
 
-def trim(server: Server, worker: str, batch: int, done: int, kept: int) -> tuple[str, bytes] | None:
-    """Take back what a worker will not start. Returns the queue and payload of the job that it is on."""
-    reply = server.run("trim", worker=worker, batch=batch, done=done, kept=kept)
-    return (text(reply[0]), reply[1]) if reply else None
+def trim(server: Server, worker: str, at: Position, kept: int) -> None:
+    """Settle the jobs before that position, and take back all but the first `kept`."""
+    server.run("trim", worker=worker, lane=at.lane, number=at.number, done=at.position, kept=kept)
 
 
-def publish(server: Server, worker: str, batch: int, record: bytes, summary: Mapping[str, object]) -> None:
-    server.run("publish", worker=worker, batch=batch, record=record, summary=json.dumps(summary))
+def read_running(
+    server: Server, worker: str, positions: Sequence[Position]
+) -> list[tuple[str, bytes] | None]:
+    """The queue and abridged payload at each of the first so many positions, unless its lane has moved on."""
+    reply = server.run("read_running", worker=worker, cursors=positions)
+    return [(text(found[0]), found[1]) if found else None for found in reply]
+
+
+def show(server: Server, worker: str, jobs: Sequence[Shown]) -> None:
+    server.run("show", worker=worker, jobs=jobs)
+
+
+def take_turn_alone(server: Server, worker: str, is_wanted: bool) -> bool:
+    return bool(server.run("take_turn_alone", worker=worker, is_wanted=is_wanted))
 
 
 def read(server: Server, worker: str) -> Lease | None:
-    reply = server.run("read_lease", worker=worker)
-    return Lease(reply[0], text(reply[1]), reply[2], reply[3]) if reply else None
+    if not (reply := server.run("read_lease", worker=worker)):
+        return None
+    batches = [Batch(text(lane), number, text(queue), *rest) for lane, number, queue, *rest in reply[1]]
+    return Lease(reply[0], batches)
 
 
-def close(server: Server, worker: str, batch: int, ending: Ending, silence: float | None = None) -> bool:
-    """End the batch and the lease, if it is still at `batch` and its daemon has kept `silence`."""
-    return bool(server.run("close", worker=worker, batch=batch, report=ending.report(), silence=silence))
-
-
-def batch_numbers(server: Server, daemon: str) -> dict[str, int]:
-    """The number of the last claim in each of a daemon's leases, by worker."""
-    reply = server.run("read_batch_numbers", daemon=daemon)
-    return {text(worker): int(batch) for worker, batch in zip(reply[::2], reply[1::2], strict=True)}
+def close(
+    server: Server, worker: str, number: int, reports: Sequence[Report], silence: float | None = None
+) -> bool:
+    """End the lease, if its last claim is still `number` and its daemon has kept `silence`."""
+    return bool(server.run("close", worker=worker, number=number, reports=reports, silence=silence))

@@ -24,14 +24,15 @@ def search(server: Server, queue: str) -> Iterator[list[bytes]]:
     """The holders among a queue's jobs, in short steps. It can miss a job that moves meanwhile."""
     for key in _queue_keys(server, queue):
         yield from _search_from_the_end(server, key)
-    yield server.run("find_holders", queue=queue)[0]
+    for lease in server.run("list_leases"):
+        yield server.run("find_holders", lease=lease)[0]
     yield from _search_from_the_end(server, server.keys.waiting)
 
 
 def missing(server: Server, queue: str, suspects: Collection[bytes]) -> list[bytes]:
     """Those whose jobs are nowhere. This is exact, because it is one step, however long that takes."""
     keys = [*_queue_keys(server, queue), server.keys.waiting]
-    return list(server.run("missing_holders", queue=queue, holders=list(suspects), keys=keys))
+    return list(server.run("missing_holders", holders=list(suspects), keys=keys))
 
 
 def still_holding(server: Server, queue: str, suspects: list[bytes]) -> list[bytes]:

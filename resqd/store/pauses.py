@@ -1,8 +1,22 @@
 """What holds jobs back: pauses, and the limits of queues."""
 
+from dataclasses import dataclass
+
 from resqd.model.units import Rate
 from resqd.store.server import Server, text
-from resqd.store.workers import now
+
+
+@dataclass(frozen=True)
+class Limit:
+    """As lua/lib/limits.lua takes it."""
+
+    max_running: int | None = None
+    jobs: int | None = None
+    seconds: float | None = None
+
+    @classmethod
+    def of(cls, max_running: int | None, rate: Rate | None) -> "Limit | None":
+        return cls(max_running, *rate or ()) if max_running or rate else None
 
 
 def is_paused(server: Server) -> bool:
@@ -26,11 +40,5 @@ def resume(server: Server, queue: str | None) -> bool:
     return bool(server.call("SREM", server.keys.paused, queue))
 
 
-def places_taken(server: Server, queue: str) -> int:
-    """Of a queue's max_running."""
-    return int(server.call("SCARD", server.keys.running + queue))
-
-
-def is_at_rate(server: Server, queue: str, rate: Rate) -> bool:
-    oldest = server.call("LINDEX", server.keys.starts + queue, rate.jobs - 1)
-    return oldest is not None and float(oldest) + rate.seconds > now(server)
+def is_within(server: Server, queue: str, limit: Limit) -> bool:
+    return bool(server.run("is_within", queue=queue, limit=limit))

@@ -1,9 +1,8 @@
 """Putting jobs into queues, now or later."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from resqd.errors import StoreError
 from resqd.model.queue_names import base_name
@@ -32,28 +31,22 @@ class Addressed(Destination):
     payload: bytes
 
 
-@dataclass(frozen=True)
-class When:
-    at: float | None = None  # None for now, by Redis's clock.
+@dataclass
+class Enqueue:
+    """One command that adds jobs."""
+
+    script: Literal["enqueue", "enqueue_delayed", "enqueue_each"]
+    to: Destination
+    payloads: Sequence[bytes]
+    at: float | None = None  # None for `delay` from now, by Redis's clock.
     delay: float = 0.0
+    unique_for: float | None = None  # For unique jobs: how long after they are due their locks expire.
+    token: str = ""  # Keeps equal jobs apart while they wait.
 
 
-def enqueue(server: Server, to: Destination, payloads: Sequence[bytes]) -> None:
-    server.run("enqueue", to=to, payloads=payloads)
-
-
-def enqueue_delayed(server: Server, when: When, entries: Sequence[bytes]) -> None:
-    server.run("enqueue_delayed", when=when, entries=entries)
-
-
-def enqueue_each(
-    server: Server, to: Destination, when: When, unique_for: float | None, payloads: Sequence[bytes]
-) -> int:
-    """For jobs with metadata. Returns how many were added, since a unique one may not be."""
-    token = os.urandom(6).hex()
-    return int(
-        server.run("enqueue_each", to=to, when=when, unique_for=unique_for, token=token, payloads=payloads)
-    )
+def enqueue(server: Server, request: Enqueue) -> int:
+    """Returns how many jobs were added, since a unique one may not be."""
+    return int(server.run(request.script, request=request))
 
 
 def names(server: Server, call: Callable[..., Any] | None = None) -> list[str]:

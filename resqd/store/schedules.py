@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from resqd.store.queues import Addressed
+from resqd.store.queues import Enqueue
 from resqd.store.server import Server, text
 
 
@@ -22,11 +22,9 @@ def read(server: Server, schedule: str) -> Tick:
     return _tick(server, schedule=schedule)
 
 
-def fire(
-    server: Server, schedule: str, last: Tick, due: float, job: Addressed, lock_for: float | None
-) -> Tick:
+def fire(server: Server, schedule: str, last: Tick, due: float, request: Enqueue) -> Tick:
     """Enqueue the job, if its time has come and no other host has been quicker."""
-    return _tick(server, schedule=schedule, known=last.last, due=due, job=job, lock_for=lock_for)
+    return _tick(server, schedule=schedule, known=last.last, due=due, request=request)
 
 
 def restart(server: Server, schedule: str, last: Tick) -> Tick:

@@ -7,7 +7,7 @@ from typing import Any
 
 from redis.exceptions import NoScriptError, ReadOnlyError, RedisError, ResponseError
 
-from resqd.config import settings
+from resqd.config import read_section, settings
 from resqd.errors import StoreError
 from resqd.store import connection
 from resqd.store.keys import Keys
@@ -34,6 +34,11 @@ class Server:
         self._idle: list[tuple[Any, float]] = []
         self._pid = os.getpid()
 
+    @classmethod
+    def at(cls, url: str, namespace: str = "resque", priority_suffix: str = "_prioritized") -> "Server":
+        given = {"url": url, "namespace": namespace, "priority_suffix": priority_suffix}
+        return cls(read_section(settings.Redis, given))
+
     def call(self, *command: Argument) -> Any:
         try:
             return self._exchange(command)
@@ -54,6 +59,14 @@ class Server:
     def write_anyway(self, *command: Argument, lifetime: float | None = None) -> Any:
         """A small write that works even while Redis is full. After `lifetime`, a daemon deletes its key."""
         return self.run("write_anyway", command=command, lifetime=lifetime)
+
+    def now(self) -> float:
+        """Redis's clock is the only one that all hosts share."""
+        seconds, micros = self.call("TIME")
+        return int(seconds) + int(micros) / 1e6
+
+    def is_full(self) -> bool:
+        return bool(self.run("is_full"))
 
     def script(self, name: str) -> Script:
         if name not in self._scripts:

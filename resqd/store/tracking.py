@@ -4,7 +4,7 @@ Reading a key arms one notice of its next change. One connection reads, and anot
 subscribed: a single one would lose the notices that arrive while it is unsubscribed to read.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,6 +13,8 @@ from redis.exceptions import RedisError, ResponseError
 from resqd.model.queue_names import base_name
 from resqd.store import connection, plugin_locks, queues
 from resqd.store.server import Argument, Server, text
+
+_STEP = 2000  # Keys to a script call.
 
 
 class Tracker:
@@ -83,14 +85,19 @@ class Tracker:
             raise self._server.error(command, error) from None
 
 
-def queue_keys(server: Server, names: Iterable[str]) -> list[str]:
-    """The keys that hold these queues' jobs."""
-    prefix, suffix = server.keys.queue, server.suffix
-    return [prefix + name for queue in names for name in {queue, base_name(queue, suffix) + suffix}]
+def queue_keys(server: Server, queue: str) -> set[str]:
+    """The keys that hold a queue's jobs."""
+    return {server.keys.queue + name for name in (queue, base_name(queue, server.suffix) + server.suffix)}
 
 
-def pause_keys(server: Server) -> list[str]:
-    return [server.keys.pause_all, server.keys.paused]
+def existing(server: Server, keys: Sequence[str]) -> set[str]:
+    parts = (keys[start : start + _STEP] for start in range(0, len(keys), _STEP))
+    return {text(key) for part in parts for key in server.run("find_existing", keys=part)}
+
+
+def control_keys(server: Server) -> list[str]:
+    """The keys whose change may give any worker something to do."""
+    return [server.keys.pause_all, server.keys.paused, server.keys.verdicts]
 
 
 def place_keys(server: Server, limited: Iterable[str]) -> list[str]:

@@ -1,7 +1,6 @@
 """Who is working on this Redis, and what they have done."""
 
-import json
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from resqd.model.ids import is_own_worker
 from resqd.store.server import Server, text
@@ -18,22 +17,7 @@ class Registration(NamedTuple):
     summary: bytes
 
 
-def now(server: Server) -> float:
-    seconds, micros = server.call("TIME")
-    return int(seconds) + int(micros) / 1e6
-
-
-def reports(server: Server) -> list[tuple[dict[str, Any], float]]:
-    """What each daemon last said about itself, and how many seconds ago."""
-    found, time = [], now(server)
-    for daemon in server.call("ZRANGE", server.keys.daemons, 0, -1):
-        beat, status = server.call("HMGET", server.keys.daemon + text(daemon), "beat", "status")
-        if status:
-            found.append((json.loads(status), max(0.0, time - float(beat))))
-    return found
-
-
-def workers(server: Server) -> dict[str, Registration]:
+def read_all(server: Server) -> dict[str, Registration]:
     ids = sorted(map(text, server.call("SMEMBERS", server.keys.workers)))
     found = [
         one
@@ -48,10 +32,6 @@ def other_workers(server: Server) -> dict[str, str]:
     ids = [one for one in map(text, server.call("SMEMBERS", server.keys.workers)) if not is_own_worker(one)]
     beats = server.call("HMGET", server.keys.heartbeats, *ids) if ids else []
     return {worker: text(beat or b"") for worker, beat in zip(ids, beats, strict=True)}
-
-
-def is_full(server: Server) -> bool:
-    return bool(server.run("is_full"))
 
 
 def counts(server: Server) -> tuple[int, int]:

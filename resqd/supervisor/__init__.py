@@ -1,1 +1,1 @@
-"""The long-lived process. It never imports job code, and neither Redis nor the log can block its loop."""
+"""The long-lived process. It never imports job code, and its loop waits for neither Redis nor the log."""

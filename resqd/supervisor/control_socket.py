@@ -7,8 +7,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from resqd.ipc import Channel, Message
+from resqd.ipc.channel import Channel
 from resqd.ipc.control import short_path
+from resqd.ipc.messages import Message
 from resqd.supervisor.loop import Loop
 
 
@@ -21,7 +22,7 @@ class ControlSocket:
             self._listener.bind(address)
         path.chmod(0o600)
         self._listener.listen()
-        loop.watch(self._listener, self._accept)
+        loop.accept_on(self._listener, self._accept)
 
     def _accept(self) -> None:
         try:
@@ -30,16 +31,17 @@ class ControlSocket:
             return
         _pid, uid, _gid = struct.unpack("iII", link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
         if uid in (0, os.getuid()):
-            self._loop.watch(link, partial(self._read, Channel(link)))
+            client = Channel(link)
+            self._loop.watch(client, partial(self._read, client))
         else:
             link.close()
 
     def _read(self, client: Channel) -> None:
         try:
             requests = client.receive()
-        except (ValueError, RecursionError):
+        except ValueError:
             requests = None
-        if requests is None or not all(isinstance(request, dict) for request in requests):
+        if requests is None:
             self._loop.close(client.socket)
             return
         for request in requests:

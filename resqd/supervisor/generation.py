@@ -5,22 +5,21 @@ from functools import cached_property
 
 from resqd.config import Config
 from resqd.errors import ConfigError
-from resqd.model.queue_names import QueueSelector
-from resqd.store import Server
 from resqd.supervisor.children.pool import Pool
 from resqd.supervisor.children.table import ProcessTable
 from resqd.supervisor.review import Review
-from resqd.supervisor.threads.schedules import Timer
-from resqd.supervisor.threads.wakeup import Interest
+from resqd.supervisor.state_dir import Run
 
 
 class Generation:
-    def __init__(self, config: Config, crew: ProcessTable, previous: "Generation | None" = None) -> None:
+    def __init__(
+        self, config: Config, run: Run, table: ProcessTable, previous: "Generation | None" = None
+    ) -> None:
         if previous:
             _refuse_fixed_changes(previous.config, config)
         self.config: Config = config
         modules = [module for pool in previous.pools for module in pool.code.modules] if previous else []
-        self.pools: list[Pool] = [Pool(name, config, crew, modules) for name in config.pool]
+        self.pools: list[Pool] = [Pool(name, config, run, table, modules) for name in config.pool]
 
     @property
     def is_ready(self) -> bool:
@@ -48,24 +47,6 @@ class Generation:
     def dismiss(self) -> None:
         for pool in self.pools:
             pool.dismiss()
-
-    def timers(self) -> list[Timer]:
-        schedules = self.config.schedule.items()
-        return [
-            Timer(name, schedule, schedule.queue or self.review.queue_for(schedule.job))
-            for name, schedule in schedules
-        ]
-
-    def interests(self, server: Server) -> list[Interest]:
-        return [
-            Interest(
-                pool.wake_pipe.wake,
-                has_places=lambda queue: self.config.queue_section(queue).max_running,
-                queues=QueueSelector(pool.settings.queues, server.suffix),
-                is_busy=pool.wake_pipe.is_unanswered,
-            )
-            for pool in self.pools
-        ]
 
 
 def _refuse_fixed_changes(old: Config, new: Config) -> None:

@@ -2,26 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
 
 from resqd.api.arguments import CallShape
 from resqd.config import Config
 from resqd.errors import ConfigError
+from resqd.model.description import JobDescription, LoadedCode
 from resqd.model.queue_names import DEFAULT_QUEUE, QueueSelector, is_glob
-
-
-class LoadedCode(NamedTuple):
-    """What a pool's catalog says of itself."""
-
-    jobs: dict[str, dict[str, Any]]  # Each name's queue, origin, shape and retry_on.
-    modules: list[str]
-    unknown_exceptions: list[str]
-
-    @classmethod
-    def of(cls, message: Mapping[str, Any]) -> "LoadedCode":
-        return cls(*(message[name] for name in cls._fields))
 
 
 class Review:
@@ -29,9 +18,14 @@ class Review:
         self._config, self._pools = config, pools
         self._jobs = {name: job for code in reversed([*pools.values()]) for name, job in code.jobs.items()}
 
+    def describe(self, job: str) -> JobDescription:
+        """A job as its code declares it, on the queue that the config gives it, if any."""
+        found = self._jobs.get(job, JobDescription())
+        queue = self._config.queue_for(job)
+        return replace(found, delivery=replace(found.delivery, queue=queue)) if queue else found
+
     def queue_for(self, job: str) -> str:
-        in_code = self._jobs[job]["queue"] if job in self._jobs else DEFAULT_QUEUE
-        return self._config.queue_for(job) or in_code
+        return self.describe(job).delivery.queue
 
     def error(self) -> ConfigError | None:
         """What cannot work on any host that has this code."""
@@ -63,9 +57,9 @@ class Review:
             for pool in [pool for pool in having if pool in serving] or having:
                 job = self._pools[pool].jobs[schedule.job]
                 try:
-                    CallShape.from_description(job["shape"]).check(schedule.args)
+                    CallShape.from_description(job.shape or []).check(schedule.args)
                 except TypeError as error:
-                    yield f"schedule.{name}.args do not fit {job['origin']}: {error}"
+                    yield f"schedule.{name}.args do not fit {job.origin}: {error}"
                     break
 
     def _unknown_exceptions(self) -> Iterator[str]:
@@ -80,9 +74,9 @@ class Review:
         everywhere = list(self._pools.values())
         doubts = [(name, where, everywhere) for name, where in places.items()]
         doubts += [
-            (name, job["origin"], [code for code in everywhere if job_name in code.jobs])
+            (name, job.origin, [code for code in everywhere if job_name in code.jobs])
             for job_name, job in self._jobs.items()
-            for name in job["retry_on"] or ()
+            for name in job.retry_on or ()
             if name not in places
         ]
         unknown = {

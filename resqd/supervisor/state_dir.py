@@ -13,12 +13,15 @@ from resqd.errors import ConfigError, Error
 from resqd.ipc import control
 
 _RUNS = "runs-1"  # The digit is the version of the layout.
+_KNOWN_SCHEDULES = "schedules-1"  # One key on each line.
 
 
-class EarlierRun(NamedTuple):
+class Run(NamedTuple):
+    """One daemon's life, and the folder of its slot files."""
+
     daemon: str
     folder: Path
-    is_trusted: bool  # Slots are never synced to disk, and a copied folder's daemon may be alive.
+    is_trusted: bool = True  # Slots are never synced to disk, and a copied folder's daemon may be alive.
 
 
 class StateDir:
@@ -26,36 +29,34 @@ class StateDir:
         """`variant` tells apart daemons that differ only in their command-line options."""
         self._pid_file = config.daemon.pid_file
         self._link = control.user_state() / control.digest(config.file, variant)
-        from_systemd = os.environ.get("STATE_DIRECTORY", "").partition(":")[0]
-        self.path = config.daemon.state_dir or (Path(from_systemd) if from_systemd else self._link)
+        self.path = control.chosen_state(config) or self._link
         self.socket = self.path / control.socket_name(config.file)
-        self.run = self.path / _RUNS / daemon
+        self.run = Run(daemon, self.path / _RUNS / daemon)
+        self.known_schedules = self.path / _KNOWN_SCHEDULES
         try:
             if self.path == self._link:
                 _make_private(self.path.parent)
             _make_private(self.path)
             self._origin = self._lock()
-            self.run.mkdir(parents=True)
-            (self.run / "origin").write_text(self._origin)
+            self.run.folder.mkdir(parents=True)
+            (self.run.folder / "origin").write_text(self._origin)
         except OSError as error:
-            shutil.rmtree(self.run, ignore_errors=True)
+            shutil.rmtree(self.run.folder, ignore_errors=True)
             raise Error(f"cannot use {self.path} as daemon.state_dir: {error.strerror}") from None
         self._signpost()
 
-    def earlier_runs(self) -> list[EarlierRun]:
+    def earlier_runs(self) -> list[Run]:
         runs = []
-        for folder in sorted(self.run.parent.iterdir()):
-            if folder != self.run:
+        for folder in sorted(self.run.folder.parent.iterdir()):
+            if folder != self.run.folder:
                 origin = folder / "origin"
-                runs.append(
-                    EarlierRun(folder.name, folder, origin.exists() and origin.read_text() == self._origin)
-                )
+                runs.append(Run(folder.name, folder, origin.exists() and origin.read_text() == self._origin))
         return runs
 
     def close(self, is_settled: bool) -> None:
         """Unless all is settled in Redis, the slots stay for the next run."""
         if is_settled:
-            shutil.rmtree(self.run, ignore_errors=True)
+            shutil.rmtree(self.run.folder, ignore_errors=True)
         for path in filter(None, [self.socket, self._pid_file, self._link.with_suffix(".link")]):
             with suppress(OSError):
                 path.unlink()
@@ -71,7 +72,7 @@ class StateDir:
         return f"{boot} {os.fstat(lock).st_dev} {os.fstat(lock).st_ino}"
 
     def _signpost(self) -> None:
-        if self.path != self._link and control.SYSTEM_STATE not in self.path.parents:
+        if self.path != self._link and not self.path.match(f"{control.SYSTEM_STATE}/resqd*"):
             with suppress(OSError, ConfigError):  # Commands can usually find it through the config file too.
                 _make_private(self._link.parent)
                 self._link.with_suffix(".link").unlink(missing_ok=True)

@@ -11,6 +11,7 @@ import os
 import resource
 import signal
 import sys
+import time
 from contextlib import suppress
 
 _RLIMIT_LOCKS = 10
@@ -33,6 +34,21 @@ def kill(daemon: str, worker: int | None = None) -> None:
             with suppress(OSError):
                 os.kill(pid, signal.SIGKILL)
         killed |= found  # Look again, since one of them may have forked meanwhile.
+
+
+def any_started_since(moment: float) -> bool:
+    """Whether a process that this worker has started since that monotonic time is still running."""
+    # Linux gives a process's start in ticks since the boot, rounded down.
+    since_boot = moment + time.clock_gettime(time.CLOCK_BOOTTIME) - time.monotonic()
+    earliest, own = since_boot * os.sysconf("SC_CLK_TCK") - 1, _label_of(os.getpid())
+    for pid in _pids():
+        with suppress(OSError):
+            if pid != os.getpid() and _label_of(pid) == own:
+                with open(f"/proc/{pid}/stat", "rb") as file:
+                    state, *fields = file.read().rpartition(b")")[2].split()
+                if state != b"Z" and int(fields[18]) >= earliest:
+                    return True
+    return False
 
 
 def kill_after_my_death(daemon: str) -> None:

@@ -1,7 +1,6 @@
 """What pages and actions share."""
 
 import re
-import time
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
@@ -9,7 +8,7 @@ from flask import abort, current_app, redirect, render_template, request, url_fo
 from flask.typing import ResponseReturnValue
 
 from resqd.admin import Admin, Filter
-from resqd.model import display, units
+from resqd.model import display
 
 
 def admin() -> Admin:
@@ -41,19 +40,13 @@ def required(name: str) -> str:
 
 def chosen() -> Filter:
     """The filter in the address. An empty job or exception stands for unreadable records."""
-    given = query()
+    given = {
+        name: value for name, value in query().items() if value.strip() or name in ("job", "exception", "ref")
+    }
     try:
-        since = time.time() - units.duration(given["since"]) if given.get("since") else None
+        return Filter.parse(given | ({"search": given["search"].strip()} if "search" in given else {}))
     except ValueError as error:
         abort(400, f"since: {error}")
-    return Filter(
-        ref=given.get("ref"),
-        job=given.get("job"),
-        exception=given.get("exception"),
-        queue=given.get("queue") or None,
-        search=given.get("search", "").strip() or None,
-        since=since,
-    )
 
 
 def back() -> ResponseReturnValue:

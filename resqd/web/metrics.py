@@ -9,9 +9,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from resqd.admin import Admin, Daemon, Queue, Totals
-from resqd.ipc.slots import BUCKETS
+from resqd.admin import Admin, DaemonStatus, Queue, Totals
 from resqd.model.queue_names import QueueSelector
+from resqd.model.status import BUCKETS
 
 _MOST_QUEUES = 500  # Beyond those that a pool names. Producers can make queues without end.
 _OTHERS = "(other)"
@@ -31,7 +31,7 @@ def install(app: Flask, admin: Admin) -> None:
         return Response(f"{trouble or 'ok'}\n", 503 if trouble else 200, mimetype="text/plain")
 
 
-def _trouble(daemon: Daemon | None) -> str | None:
+def _trouble(daemon: DaemonStatus | None) -> str | None:
     """What keeps this host from running jobs. A pause is meant, and a failed reload stops nothing."""
     if daemon is None:
         return "the daemon is not answering"
@@ -61,7 +61,7 @@ class _Collector(Collector):
             yield from _of_totals(status.totals)
             yield from self._of_queues(status.queues, daemon)
 
-    def _of_queues(self, queues: list[Queue], daemon: Daemon | None) -> Iterator[Metric]:
+    def _of_queues(self, queues: list[Queue], daemon: DaemonStatus | None) -> Iterator[Metric]:
         named = {
             name for pool in (daemon.pools if daemon else ()) for name in QueueSelector(pool.queues).named
         }
@@ -88,7 +88,7 @@ def _of_totals(totals: Totals) -> Iterator[Metric]:
     yield GaugeMetricFamily("resqd_delayed_jobs", "Delayed jobs and waiting retries.", totals.delayed)
 
 
-def _of_daemon(daemon: Daemon) -> Iterator[Metric]:
+def _of_daemon(daemon: DaemonStatus) -> Iterator[Metric]:
     is_current = not daemon.last_reload or daemon.last_reload.ok
     yield _family(GaugeMetricFamily, "info", "The daemon's version.", "version", {daemon.version: 1})
     yield GaugeMetricFamily("resqd_start_time_seconds", "When the daemon started.", daemon.started_at)

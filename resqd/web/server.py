@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 from resqd import config, ipc
 from resqd.errors import ConfigError
+from resqd.ipc.channel import Channel
 from resqd.logs import render
 from resqd.logs.tracebacks import describe, report
 from resqd.system import processes
@@ -30,7 +31,7 @@ def main() -> NoReturn:
     try:
         _serve(spec)
     except BaseException as error:
-        report(ipc.Channel(socket.socket(fileno=ipc.CHANNEL_FD)), error)
+        report(Channel(socket.socket(fileno=ipc.CHANNEL_FD)), error)
     os._exit(1)
 
 

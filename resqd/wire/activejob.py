@@ -23,23 +23,26 @@ _REVIVERS: dict[str, Callable[[Any], object]] = {
 }
 
 
-def unwrap(args: list[Any]) -> tuple[str, str | None, list[Any], dict[str, Any]]:
-    """The real name, id, arguments and keywords inside a wrapper's arguments."""
+def unwrap(args: list[Any]) -> tuple[str, str | None, list[Any]]:
+    """The real name, id and arguments inside a wrapper's arguments."""
     match args:
         case [{"job_class": str(name)} as inner] if name:
-            arguments = [] if inner.get("arguments") is None else inner["arguments"]
-            if not isinstance(arguments, list):
+            arguments, given_id = inner.get("arguments"), inner.get("job_id")
+            if not isinstance(arguments, list | None):
                 raise InvalidPayload(f"the Active Job arguments of {name} are not a list")
-            try:
-                revived = _revive(arguments)
-            except (TypeError, ValueError, KeyError, ArithmeticError) as error:
-                raise InvalidPayload(f"an Active Job argument of {name} is malformed: {error!r}") from None
-            last = arguments[-1] if arguments else None
-            has_keywords = isinstance(last, dict) and "_aj_ruby2_keywords" in last
-            keywords = revived.pop() if has_keywords and isinstance(revived[-1], dict) else {}
-            given_id = inner.get("job_id")
-            return name, given_id if isinstance(given_id, str) else None, revived, keywords
+            return name, given_id if isinstance(given_id, str) else None, arguments or []
     raise InvalidPayload("the Active Job wrapper lacks its job_class")
+
+
+def revive(name: str, arguments: list[Any]) -> tuple[list[Any], dict[str, Any]]:
+    """A job's arguments and keywords as Python values."""
+    try:
+        revived = _revive(arguments)
+    except (TypeError, ValueError, KeyError, ArithmeticError) as error:
+        raise InvalidPayload(f"an Active Job argument of {name} is malformed: {error!r}") from None
+    last = arguments[-1] if arguments else None
+    has_keywords = isinstance(last, dict) and "_aj_ruby2_keywords" in last and isinstance(revived[-1], dict)
+    return (revived[:-1], revived[-1]) if has_keywords else (revived, {})
 
 
 def _revive(value: Any) -> Any:

@@ -1,85 +1,99 @@
-"""The one extra payload key, `resqd`, that carries a job's history from run to run.
+"""A job's metadata, as the last two keys of its payload.
 
-It is spliced in and out as the last key, so the producer's own bytes never change.
+They are spliced in and out, so the producer's own bytes never change. `resqd` has the fields that every
+release knows, and must come last. All others go under `resqd_extra`, which a release may pass on unread.
 """
 
 import json
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import fields
+from typing import Any
 
 from resqd.errors import InvalidPayload
+from resqd.model.metadata import NO_METADATA, Interruption, Metadata
 from resqd.wire.priority import split_member
 
 FORMAT = 1
-_KEY = b',"resqd":'
-_LONGEST = 2**19
-
-CRASHED, TIMED_OUT, CANCELLED, INTERRUPTED = "crashed", "timed_out", "cancelled", "interrupted"
-SUSPECT = "suspect"  # Its process died with several jobs running, so it must run alone to clear itself.
-
-
-@dataclass(frozen=True)
-class Interruption:
-    """How the last run was cut short. Recovery writes it; the next worker applies the policy."""
-
-    kind: str
-    reason: str
-    backtrace: list[str] = field(default_factory=list)
-    worker: str = ""
-    duration: float = 0.0
-
-    @property
-    def is_failure(self) -> bool:
-        return self.kind in (CRASHED, TIMED_OUT, CANCELLED)
+LONGEST = 2**19
+CORE, EXTRA = "resqd", "resqd_extra"
+# Each key's fields, and their names in Metadata. Scripts look for `unique` at the very end.
+_FIELDS = {
+    EXTRA: {"names": "names", "error": "error", "failed_attempt": "failed_attempt"},
+    CORE: {"id": "id", "attempt": "attempt", "deaths": "deaths", "mark": "interruption", "unique": "unique"},
+}
+_encode = json.JSONEncoder(separators=(",", ":"), default=vars).encode
 
 
-class Metadata(NamedTuple):
-    id: str | None = None
-    attempt: int = 1
-    deaths: int = 0  # Daemons or hosts that died under this job.
-    mark: Interruption | None = None
-    unique: str | None = None  # "<lock>.<token>". Last, because the scripts look for it at the very end.
-
-    @classmethod
-    def read(cls, value: Any) -> "Metadata":
-        try:
-            fields = dict(value)
-            if fields.pop("v") == FORMAT:
-                mark = fields.pop("mark", None)
-                stamp = cls(**fields, mark=mark and Interruption(**mark))
-                if stamp._is_sound():
-                    return stamp
-        except (TypeError, ValueError, KeyError):
-            pass
-        raise InvalidPayload(f'the "resqd" key is not in format {FORMAT}')
-
-    def apply(self, payload: bytes) -> bytes:
-        """`payload`, which must be a valid one, with this stamp in place of any other."""
-        body, uuid = split_member(split_stamp(payload)[0])
-        fields = {key: value for key, value in self._asdict().items() if value != self._field_defaults[key]}
-        encoded = json.dumps({"v": FORMAT} | fields, separators=(",", ":"), default=vars).encode()
-        return b"".join([body.rstrip()[:-1], _KEY, encoded, b"}", uuid])
-
-    def _is_sound(self) -> bool:
-        mark = Interruption("", "") if self.mark is None else self.mark
-        return (
-            isinstance(mark, Interruption)
-            and isinstance(mark.backtrace, list)
-            and isinstance(mark.duration, int | float)
-            and all(isinstance(text, str) for text in (mark.kind, mark.reason, mark.worker, *mark.backtrace))
-            and all(isinstance(text, str | None) for text in (self.id, self.unique))
-            and all(type(count) is int and 0 <= count < 2**31 for count in (self.attempt, self.deaths))
-        )
-
-
-def split_stamp(payload: bytes) -> tuple[bytes, bytes]:
-    """The payload without its stamp, and the stamp as it was spliced in."""
-    body, uuid = split_member(payload)
-    start = body.rfind(_KEY, -_LONGEST)
-    if start < 0 or not body.endswith(b"}"):
-        return payload, b""
+def read(document: dict[str, Any]) -> Metadata:
+    """Raises InvalidPayload."""
+    known: dict[str, Any] = {}
+    unknown: dict[str, Any] = {}
+    for key, names in _FIELDS.items():
+        if key in document:
+            stored = dict(document[key]) if type(document[key]) is dict else {}
+            if stored.pop("v", None) != FORMAT:
+                raise InvalidPayload(f'the "{key}" key is not in format {FORMAT}')
+            known |= {names[field]: stored.pop(field) for field in names.keys() & stored.keys()}
+            unknown |= {key: stored} if stored else {}
     try:
-        json.loads(body[start + len(_KEY) : -1])  # Fails unless the key is the payload's own, and its last.
-    except (ValueError, RecursionError):
-        return payload, b""
-    return body[:start] + b"}" + uuid, body[start:-1]
+        if (mark := known.get("interruption")) is not None:
+            known["interruption"] = Interruption(*(mark[field.name] for field in fields(Interruption)))
+        if _is_sound(metadata := Metadata(**known, unknown=unknown or NO_METADATA.unknown)):
+            return metadata
+    except (TypeError, KeyError):
+        pass
+    raise InvalidPayload(f'the "{CORE}" key is not in format {FORMAT}')
+
+
+def as_keys(metadata: Metadata) -> dict[str, Any]:
+    """The keys to add to a payload. One that would say nothing is left out."""
+    keys = {}
+    for key, names in _FIELDS.items():
+        stored = dict(metadata.unknown.get(key, ()))
+        for field, name in names.items():
+            if (value := getattr(metadata, name)) != getattr(NO_METADATA, name):
+                stored[field] = value
+        if stored:
+            keys[key] = {"v": FORMAT} | stored
+    return keys
+
+
+def append(payload: bytes, metadata: Metadata) -> bytes:
+    """`payload`, which is valid and has no metadata, with this."""
+    if not (keys := as_keys(metadata)):
+        return payload
+    body, uuid = split_member(payload)
+    return b"".join([body.rstrip()[:-1], b",", _encode(keys)[1:].encode(), uuid])
+
+
+def replace(payload: bytes, metadata: Metadata) -> bytes:
+    return append(split(payload)[0], metadata)
+
+
+def split(payload: bytes) -> tuple[bytes, dict[str, Any]]:
+    """The payload without its metadata, and the keys that held it."""
+    body, uuid = split_member(payload)
+    for key in (EXTRA, CORE):
+        if (start := body.rfind(b',"%s":' % key.encode(), -LONGEST)) >= 0:
+            try:
+                keys = json.loads(b"{" + body[start + 1 :])  # This fails if it is inside an argument.
+            except (ValueError, RecursionError):
+                continue
+            if keys.keys() <= _FIELDS.keys():
+                return body[:start] + b"}" + uuid, keys
+    return payload, {}
+
+
+def _is_sound(metadata: Metadata) -> bool:
+    mark, names = metadata.interruption or Interruption("", ""), metadata.names
+    return (
+        isinstance(mark.backtrace, list)
+        and isinstance(mark.duration, int | float)
+        and isinstance(names, list | None)
+        and isinstance(metadata.failed_attempt, int | None)
+        and all(isinstance(text, str) for text in (mark.kind, mark.reason, mark.worker, *mark.backtrace))
+        and all(
+            isinstance(text, str | None)
+            for text in (metadata.id, metadata.unique, metadata.error, *(names or ()))
+        )
+        and all(type(count) is int and 0 <= count < 2**31 for count in (metadata.attempt, metadata.deaths))
+    )

@@ -1,21 +1,18 @@
-"""Reads a job from a payload by any producer, and writes payloads as Ruby does."""
+"""The codec: reads a job from a payload by any producer, and writes payloads as Ruby does."""
 
 import json
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
-from types import MappingProxyType
 from typing import Any, NoReturn
 
 from resqd.errors import InvalidPayload
-from resqd.wire import activejob, json_text
-from resqd.wire.metadata import Metadata, split_stamp
+from resqd.model.job import Job
+from resqd.wire import activejob, json_text, metadata
+from resqd.wire.outline import outline
 from resqd.wire.priority import split_class, split_member
 
 MAX_PAYLOAD = 64 * 2**20
 LARGE = 2**18  # From this size, parsing a payload takes long enough, and memory enough, to matter.
-
-_NAMES = re.compile(rb'"(class|job_class|job_id)"\s*:\s*("(?:[^"\\]|\\.)*")')
 
 
 def _refuse(constant: str) -> NoReturn:
@@ -23,34 +20,12 @@ def _refuse(constant: str) -> NoReturn:
 
 
 _decode = json.JSONDecoder(parse_constant=_refuse).raw_decode
+_decode_leniently = json.JSONDecoder(parse_constant=str, strict=False).raw_decode
 _encode = json_text.encoder()
 
 
-class Job:
-    """One run of a job, as `resqd.current()`, middleware and hooks see it."""
-
-    # Class-level defaults keep the common job cheap to build.
-    kwargs: Mapping[str, Any] = MappingProxyType({})
-    priority: float | None = None
-    metadata = Metadata()
-
-    def __init__(self, name: str, args: list[Any], queue: str, id: str) -> None:
-        self.name = name
-        self.args = args
-        self.queue = queue
-        self.id = id
-
-    @property
-    def attempt(self) -> int:
-        """1 on the first run, and one more on each retry."""
-        return self.metadata.attempt
-
-    def __repr__(self) -> str:
-        return f"<Job {self.name} id={self.id} queue={self.queue} attempt={self.attempt}>"
-
-
-def document(payload: bytes) -> dict[str, Any]:
-    """The JSON object in a payload, which is known to have a class."""
+def parse(payload: bytes) -> Any:
+    """A payload's JSON, which must be strict. Raises InvalidPayload."""
     if len(payload) > MAX_PAYLOAD:
         raise InvalidPayload(f"the payload has {len(payload):,} bytes; the limit is 64 MB")
     try:
@@ -66,45 +41,41 @@ def document(payload: bytes) -> dict[str, Any]:
         ) from None
     if end != len(text) and split_member(text[end:].encode())[0].strip():
         raise InvalidPayload(f"the payload has more after its JSON (character {end})")
-    if type(found) is not dict:
-        raise InvalidPayload("the payload is not a JSON object")
-    if type(name := found.get("class")) is not str or not name:
-        raise InvalidPayload('the payload has no "class" that names a job')
     return found
 
 
-def decode(payload: bytes, queue: str, fallback_id: str) -> Job:
-    """The job in a payload. It gets `fallback_id` unless it has an id already."""
-    found = document(payload)
-    name, args = found["class"], found.get("args")
+def parse_ends(payload: bytes) -> Any:
+    """As `parse`, but without a large payload's arguments, so that the supervisor stays quick and small."""
+    return parse(payload) if len(payload) < LARGE else outline(payload)
+
+
+def parse_leniently(entry: bytes) -> dict[str, Any]:
+    """For showing what any program has stored: the object that an entry starts with, or an empty one."""
+    try:
+        found = _decode_leniently(entry.decode(errors="surrogateescape").lstrip())[0]
+    except (ValueError, RecursionError):
+        return {}
+    return found if type(found) is dict else {}
+
+
+def read_job(document: Any, queue: str, fallback_id: str, revive: bool = False) -> Job:
+    """The job in a parsed payload. It gets `fallback_id` unless it has an id. Raises InvalidPayload.
+
+    With `revive`, the dates and the like that Active Job and pyres encode become Python's own.
+    """
+    if type(document) is not dict:
+        raise InvalidPayload("the payload is not a JSON object")
+    name, args = document.get("class"), document.get("args")
+    if type(name) is not str or not name:
+        raise InvalidPayload('the payload has no "class" that names a job')
     job = Job(name, args if type(args) is list else arguments(args), queue, fallback_id)
     if name[-1] == "}":
         job.name, job.priority = split_class(name)
-    try:
-        if len(found) > 2 or args is None:
-            _read_extra_keys(job, found)
-        if job.name == activejob.WRAPPER:
-            job.name, given_id, job.args, job.kwargs = activejob.unwrap(job.args)
-            job.id = given_id or job.id
-    except RecursionError:
-        raise InvalidPayload("the payload is nested too deeply") from None
-    return job
-
-
-def skim(payload: bytes, queue: str, fallback_id: str) -> Job:
-    """As `decode`, but a large payload is read only at its ends, and its arguments are left out."""
-    if len(payload) < LARGE:
-        return decode(payload, queue, fallback_id)
-    names = dict(reversed(_NAMES.findall(payload, 0, 4096)))
-    inner = b'{"job_class":%s,"job_id":%s,"arguments":[]}' % (
-        names.get(b"job_class", b'"?"'),
-        names.get(b"job_id", b"null"),
-    )
-    if len(payload) > MAX_PAYLOAD or not split_member(payload[-200:])[0].rstrip().endswith(b"}"):
-        raise InvalidPayload("the payload is not a job")
-    outline = b'{"class":%s,"args":[%s]%s}' % (names.get(b"class", b'"?"'), inner, split_stamp(payload)[1])
-    job = decode(outline, queue, fallback_id)
-    job.args = []
+    if len(document) > 2 or args is None or job.name == activejob.WRAPPER:
+        try:
+            _read_the_rest(job, document, revive)
+        except RecursionError:
+            raise InvalidPayload("the payload is nested too deeply") from None
     return job
 
 
@@ -113,13 +84,18 @@ def arguments(args: object) -> list[Any]:
     return args if isinstance(args, list) else [] if args is None else [args]
 
 
-def _read_extra_keys(job: Job, found: dict[str, Any]) -> None:
-    if "resqd" in found:
-        job.metadata = Metadata.read(found["resqd"])
+def _read_the_rest(job: Job, document: dict[str, Any], revive: bool) -> None:
+    if metadata.CORE in document or metadata.EXTRA in document:
+        job.metadata = metadata.read(document)
         job.id = job.metadata.id or job.id
-    if type(given_id := found.get("id")) in (str, int):
+    if type(given_id := document.get("id")) in (str, int):
         job.id = str(given_id)
-    if "enqueue_timestamp" in found:
+    if job.name == activejob.WRAPPER:
+        job.name, given_id, job.args = activejob.unwrap(job.args)
+        job.id = given_id or job.id
+        if revive:
+            job.args, job.kwargs = activejob.revive(job.name, job.args)
+    elif revive and "enqueue_timestamp" in document:
         job.args = _revive_pyres(job.args)
 
 
@@ -152,7 +128,7 @@ def encode(name: str, calls: Iterable[Sequence[object]], queue: str | None = Non
             encoded = _encode(args if type(args) is list else argument_list(args)).encode()
             if b"{" in encoded:
                 _require_text_keys(args)
-            # Leave room for a stamp, so that a job that was accepted can also be retried.
+            # Leave room for metadata, so that a job that was accepted can also be retried.
             if len(encoded) > MAX_PAYLOAD - 2**16:
                 raise ValueError(f"its arguments take {len(encoded):,} bytes, and the limit is 64 MB")
             payloads.append(head + encoded + tail)

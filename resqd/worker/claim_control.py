@@ -1,83 +1,78 @@
-"""Whether a process's lanes may claim jobs, and where they sleep while they may not or there are none.
+"""Whether a worker may claim jobs, and where it sleeps while it may not or there are none.
 
 The supervisor's orders are in the slot file. It writes to the channel after changing them, only to wake us.
 """
 
-import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from select import EPOLLIN, epoll  # Bound now, because gevent removes epoll from the module.
 
-from resqd.ipc import Channel, WakePipe
-from resqd.ipc.slots import Slot, SlotFile
+from resqd import ipc
+from resqd.ipc import messages
+from resqd.ipc.channel import Channel
+from resqd.ipc.slots import SlotFile
+from resqd.ipc.wake_pipe import WakePipe
 
-_GLANCE = 0.01
 _EPOLLEXCLUSIVE = 1 << 28  # Linux then wakes only one waiter. Not every build of Python names it.
 
 
 class ClaimControl:
-    def __init__(self, orders: SlotFile, channel: Channel, wake_pipe: WakePipe) -> None:
-        self._orders, self._channel, self._wake_pipe = orders, channel, wake_pipe
-        self._front = threading.Lock()  # One idle lane listens, and the others queue behind it.
-        self._solo_lock = threading.Lock()
-        self._soloists: set[Slot] = set()
-        self._poll = epoll()
-        self._poll.register(channel.socket, EPOLLIN)
-        self._poll.register(wake_pipe.read_fd, EPOLLIN | _EPOLLEXCLUSIVE)
+    def __init__(self, orders: SlotFile, channel: Channel) -> None:
+        self._orders, self._channel = orders, channel
+        self._pool = WakePipe(ipc.WAKE_READ_FD, ipc.WAKE_WRITE_FD)  # Written when there may be work.
+        self._check_ins = orders.check_ins
+        self._own: WakePipe | None = None
+        self._for_orders, self._for_work = epoll(), epoll()
+        self._for_orders.register(channel.socket, EPOLLIN)
+        self._for_work.register(channel.socket, EPOLLIN)
+        self._for_work.register(self._pool.read_fd, EPOLLIN | _EPOLLEXCLUSIVE)
+        self.on_retire: Callable[[], None] = lambda: None
+        self.has_leftovers = False  # An interrupted job may have left a thread or a subprocess at work.
 
     @property
     def is_open(self) -> bool:
-        return not (self._orders.paused or self._orders.retiring or self._soloists)
+        return not (self._orders.paused or self._orders.retiring)
 
     @property
     def is_retiring(self) -> bool:
-        return self._orders.retiring
+        return bool(self._orders.retiring)
 
     def retire(self, why: str) -> None:
         """Start no further job, and have the supervisor replace this process."""
-        for slot in self._orders.slots:
-            slot.end_batch_early()
+        self.on_retire()
         if not self._orders.retiring:
-            self._orders.retire()
-            self._channel.send("retiring", why=why)
+            self._orders.retiring = True
+            self._channel.send(messages.Retiring(why))
 
-    def await_grant(self, lane: int) -> None:
-        """Returns once that lane may start, or never will."""
-        while self._orders.granted <= lane and not self._orders.retiring:
-            if lane:
-                time.sleep(_GLANCE)  # The channel now belongs to the lanes that have started.
-            else:
-                self._await_orders()
+    def retire_with_leftovers(self, why: str) -> None:
+        """Only the end of this process is sure to end all that an interrupted job has started."""
+        self.has_leftovers = True
+        self.retire(why)
 
-    def rest(self) -> None:
-        """Sleep until there may be work, or it is time to retire."""
-        with self._front:
-            while not self._orders.retiring:
-                if self._soloists:
-                    time.sleep(_GLANCE)
-                elif self._orders.paused:
-                    self._await_orders()
-                else:
-                    for descriptor, _ in self._poll.poll():
-                        if descriptor != self._wake_pipe.read_fd:
-                            self._await_orders()
-                    if self.is_open and self._wake_pipe.answer():
-                        return
+    def wake_another(self) -> None:
+        self._pool.wake()
 
-    @contextmanager
-    def alone(self, slot: Slot) -> Iterator[None]:
-        """Hold back the other lanes, so that if the process dies it is clear which job to blame."""
-        self._soloists.add(slot)
-        try:
-            with self._solo_lock:
-                while any(other.is_busy and other not in self._soloists for other in self._orders.slots):
-                    time.sleep(_GLANCE)
-                yield
-        finally:
-            self._soloists.discard(slot)
-            self._wake_pipe.wake()
+    def also_wake_on(self, pipe: WakePipe) -> None:
+        self._own = pipe
+        for poll in (self._for_orders, self._for_work):
+            poll.register(pipe.read_fd, EPOLLIN)
 
-    def _await_orders(self) -> None:
-        if self._channel.receive() is None:
-            self._orders.retire()  # The supervisor has written this process off.
+    def await_grant(self) -> None:
+        """Returns once this process may start, or never will."""
+        while not self._orders.granted and not self._orders.retiring:
+            self.sleep(wants_work=False)
+
+    def sleep(self, wants_work: bool) -> bool:
+        """Until anything happens. Returns whether to claim: there may be work, or Redis may have changed."""
+        has_work = False
+        for descriptor, _ in (self._for_work if wants_work else self._for_orders).poll():
+            if descriptor == self._pool.read_fd:
+                has_work = True
+            elif self._own and descriptor == self._own.read_fd:
+                self._own.answer()
+            elif self._channel.receive() is None:
+                self._for_orders.unregister(descriptor)  # The supervisor has written this process off.
+                self._orders.retiring = True
+        if self._check_ins != (check_ins := self._orders.check_ins):
+            self._check_ins = check_ins
+            return True
+        return has_work and self.is_open and self._pool.answer()

@@ -15,18 +15,18 @@ from resqd import ipc
 from resqd.logs.tracebacks import report
 from resqd.system import processes
 from resqd.worker import lifecycle
-from resqd.worker.context import Shared
+from resqd.worker.context import Context
 
 T = TypeVar("T")
 
 
 class ForkPerJob:
-    def __init__(self, shared: Shared, interrupt: Callable[[], None]) -> None:
-        self._shared, self._interrupt = shared, interrupt
+    def __init__(self, context: Context, enter: Callable[[], None]) -> None:
+        self._context, self._enter = context, enter
         self._child = 0
 
     def prepare(self) -> None:
-        lifecycle.retire_on_stop_signals(self._shared)
+        lifecycle.retire_on_stop_signals(self._context)
         for number in (ipc.INTERRUPT, ipc.DUMP_STACKS):
             signal.signal(number, lambda got, _: self._forward(got))
         self.call(lambda: None)  # Start hooks must have succeeded once before the worker is ready.
@@ -45,21 +45,21 @@ class ForkPerJob:
         return pickle.loads(pickled)  # type: ignore[no-any-return]
 
     def _be_child(self, parent: int, work: Callable[[], object], result: int) -> NoReturn:
-        shared, identity = self._shared, os.fstat(result).st_ino
+        context, identity = self._context, os.fstat(result).st_ino
         try:
             processes.die_with(parent)
             # Nobody else times the hooks here, and SIGALRM kills.
-            signal.setitimer(signal.ITIMER_REAL, shared.config.daemon.start_timeout)
-            lifecycle.enter(shared, self._interrupt)
+            signal.setitimer(signal.ITIMER_REAL, context.config.daemon.start_timeout)
+            self._enter()
             signal.setitimer(signal.ITIMER_REAL, 0)
             returned = work()
             with suppress(OSError):
                 if os.fstat(result).st_ino == identity:  # A job may have closed it, and opened another.
                     os.write(result, pickle.dumps(returned))
-            signal.setitimer(signal.ITIMER_REAL, shared.config.daemon.start_timeout)
-            lifecycle.leave(shared)
+            signal.setitimer(signal.ITIMER_REAL, context.config.daemon.start_timeout)
+            lifecycle.leave(context)
         except BaseException as error:
-            report(shared.channel, error)
+            report(context.channel, error)
         os._exit(1)
 
     def _forward(self, number: int) -> None:

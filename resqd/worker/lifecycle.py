@@ -1,52 +1,77 @@
 """Makes a process fit to run job code, and winds it up afterwards."""
 
+import asyncio
 import atexit
 import gc
 import os
 import signal
 import threading
 from _thread import allocate_lock, start_new_thread
-from collections.abc import Callable
-from typing import NoReturn
+from collections.abc import Iterator
+from typing import Any, NamedTuple, NoReturn, Protocol
 
 from resqd import ipc
-from resqd.api.definitions import Declared, running_job
+from resqd.api.declared import Declared
+from resqd.ipc import messages
+from resqd.ipc.slots import Slot
 from resqd.logs import log
 from resqd.logs.tracebacks import describe
+from resqd.model.job import running_job
 from resqd.system import processes
-from resqd.worker import open_files, stack_dumps
-from resqd.worker.context import Shared
+from resqd.worker import open_files, stacks
+from resqd.worker.context import Context, Setup
 from resqd.worker.event_loop import complete
-from resqd.worker.loading import green_threads
+from resqd.worker.loading import catalog, green_threads
+from resqd.worker.loading.preloading import Preload
+from resqd.worker.plans import Plans
 
 
 class Finished(SystemExit):
     """A worker's orderly exit. A plain SystemExit comes from job code, and is an error."""
 
 
-def enter(shared: Shared, interrupt: Callable[[], None]) -> None:
-    """Raises what the imports or the start hooks raise."""
+class Preloaded(NamedTuple):
+    plans: Plans
+    imports: Preload  # What importing the job code has left in the template.
+
+
+class Interruptible(Protocol):
+    """What signal handlers need of a worker."""
+
+    def interrupt_overdue(self) -> None: ...
+
+    def tasks(self) -> Iterator[tuple[Slot, "asyncio.Task[Any]"]]: ...
+
+
+def load(setup: Setup) -> Plans:
+    """Import the job code, in the template or in each worker. Raises what the imports raise."""
+    # Exit hooks run in reverse order, so these come after the job code's.
+    atexit.register(setup.capture.flush, None)
+    atexit.register(open_files.flush, is_last=True)
+    loaded = catalog.load(setup.config, setup.spec)
+    green_threads.refuse(setup.pool.threads)
+    setup.capture.flush(None)
+    setup.channel.send(messages.Loaded(loaded.describe()))
+    return Plans(loaded, setup.config)
+
+
+def enter(context: Context, preloaded: Preloaded | None, worker: Interruptible) -> None:
+    """Raises what the start hooks raise."""
     os.register_at_fork(after_in_child=_release_signals)
-    if shared.is_loaded:
-        shared.preload.make_own()
-    else:
-        shared.load()
+    if preloaded:
+        preloaded.imports.make_own()
     for hook in Declared.on_worker_start:
         complete(hook())
-    green_threads.refuse(shared.pool.threads)
-
-    def on_interrupt(*_: object) -> None:
-        shared.was_interrupted = True
-        interrupt()
+    green_threads.refuse(context.pool.threads)
 
     # Only now, since job code may have taken these signals for itself.
-    retire_on_stop_signals(shared)
-    signal.signal(ipc.INTERRUPT, on_interrupt)
-    stack_dumps.install(shared.slot_file.file)
+    retire_on_stop_signals(context)
+    signal.signal(ipc.INTERRUPT, lambda *_: worker.interrupt_overdue())
+    stacks.install(context.slot_file.file, worker.tasks)
     _start_sleeper()
 
 
-def leave(shared: Shared) -> NoReturn:
+def leave(context: Context) -> NoReturn:
     """End as any Python program does: wait for threads, run exit hooks, and write out open files."""
     running_job.set(None)
     for hook in Declared.on_worker_stop:
@@ -54,22 +79,22 @@ def leave(shared: Shared) -> NoReturn:
             complete(hook())
         except BaseException as error:
             log.error("hook.failed", hook="on_worker_stop", pid=os.getpid(), **describe(error)._asdict())
-    if shared.was_interrupted:
+    if context.control.has_leftovers:
         # What a timed-out or cancelled job has started must not go on beside its retry.
         processes.kill_descendants(os.getpid())
         _exit_quickly()
     if threading.active_count() > 1:
         open_files.flush()  # If a thread never ends, this process will be killed.
-    if shared.forks_per_job:
+    if context.forks_per_job:
         threading._shutdown()  # type: ignore[attr-defined]
         _exit_quickly()
     gc.unfreeze()
     raise Finished
 
 
-def retire_on_stop_signals(shared: Shared) -> None:
+def retire_on_stop_signals(context: Context) -> None:
     for number in ipc.STOP_SIGNALS:
-        signal.signal(number, lambda got, _: shared.claims.retire(signal.Signals(got).name))
+        signal.signal(number, lambda got, _: context.control.retire(signal.Signals(got).name))
 
 
 def _start_sleeper() -> None:

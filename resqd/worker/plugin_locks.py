@@ -5,6 +5,7 @@ released before its batch starts. Until then, one job of each kind in a batch is
 claim, and the supervisor scans for the rest.
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 from resqd.errors import StoreError
@@ -17,25 +18,22 @@ class PluginLocks:
     def __init__(self, server: Server) -> None:
         self._server = server
         self._are_in_use = False
-        self._last_batch: tuple[str, list[bytes]] = "", []
-        self.samples: dict[str, bytes] = {}  # A payload by job name.
+        self._last_jobs: list[tuple[str, list[bytes]]] = []
         self.owed: list[bytes] = []  # What the next claim should release.
 
-    def before_batch(self, queue: str, payloads: list[bytes], are_in_use: bool) -> None:
-        self.owed = self._names(*self._last_batch) if are_in_use and not self._are_in_use else []
-        self._are_in_use, self._last_batch = are_in_use, (queue, payloads)
-        if are_in_use:
-            self.owed += self._names(queue, payloads)
+    def after_claim(self, jobs: list[tuple[str, list[bytes]]], are_in_use: bool) -> None:
+        unreleased = [*jobs, *([] if self._are_in_use else self._last_jobs)] if are_in_use else []
+        self._are_in_use, self._last_jobs = are_in_use, jobs
+        self.owed = [name for queue, payloads in unreleased for name in self._names(queue, payloads)]
+        if self.owed:
             with suppress(StoreError):
                 plugin_locks.release(self._server, self.owed)
                 self.owed = []
 
-    def after_batch(self, queue: str) -> None:
+    def check(self, queue: str, samples: Iterable[bytes]) -> None:
+        """`samples` has a payload of each kind of job in a batch."""
         if not self._are_in_use:
-            self.owed = self._names(
-                queue, [payload for payload in self.samples.values() if len(payload) < LARGE]
-            )
-        self.samples.clear()
+            self.owed += self._names(queue, [payload for payload in samples if len(payload) < LARGE])
 
     def _names(self, queue: str, payloads: list[bytes]) -> list[bytes]:
         return [name for payload in payloads for name in lock_names(payload, queue, self._server.suffix)]

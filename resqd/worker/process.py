@@ -1,61 +1,69 @@
 """A worker process, from its fork to its exit."""
 
 import os
-import threading
+from pathlib import Path
 from typing import NoReturn
 
+from resqd.ipc import messages
+from resqd.ipc.slots import Phase, SlotFile
 from resqd.logs.tracebacks import report
+from resqd.model import ids
 from resqd.system import processes
 from resqd.worker import lifecycle
-from resqd.worker.context import Shared
+from resqd.worker.claim_control import ClaimControl
+from resqd.worker.claimer import Abandoned
+from resqd.worker.concurrent import ConcurrentWorker
+from resqd.worker.context import Context, Setup
 from resqd.worker.fork_per_job import ForkPerJob
-from resqd.worker.lane import Lane
+from resqd.worker.lifecycle import Preloaded
+from resqd.worker.serial import SerialWorker
 
 
-class Worker:
-    def __init__(self, shared: Shared) -> None:
-        self._shared = shared
-        self._lanes: list[Lane] = []
-        self._forker = ForkPerJob(shared, self._interrupt) if shared.forks_per_job else None
+def run(setup: Setup, preloaded: Preloaded | None, slot_file_name: str) -> NoReturn:
+    context = _attach(setup, preloaded, slot_file_name)
+    worker = SerialWorker(context) if setup.pool.threads == 1 else ConcurrentWorker(context)
+    if isinstance(worker, SerialWorker) and context.forks_per_job:
+        worker.forker = ForkPerJob(context, lambda: lifecycle.enter(context, preloaded, worker))
+        worker.forker.prepare()
+    else:
+        lifecycle.enter(context, preloaded, worker)
+    setup.channel.send(messages.Ready())
+    _serve(context, worker)
+    context.control.wake_another()  # In case the last wake-up was meant for this process.
+    if context.forks_per_job:
+        os._exit(0)  # Only its children have run job code.
+    lifecycle.leave(context)
 
-    def run(self) -> NoReturn:
-        shared = self._shared
-        processes.set_title(f"resqd: worker {shared.spec['pool']}")
-        shared.slot_file.lock()
-        shared.slot_file.lineage = os.getpgrp(), os.getsid(0)
-        shared.capture.on_broken = lambda: shared.claims.retire("a job closed the log's descriptor")
-        if self._forker:
-            self._forker.prepare()
-        else:
-            lifecycle.enter(shared, self._interrupt)
-        shared.channel.send("ready")
-        self._run_lanes()
-        shared.wake_pipe.wake()  # In case the last ring was meant for this process.
-        if self._forker:
-            os._exit(0)  # Only its children have run job code.
-        lifecycle.leave(shared)
 
-    def _run_lanes(self) -> None:
-        threads = []
-        for index in range(self._shared.pool.threads):
-            self._shared.claims.await_grant(index)
-            if self._shared.pool.threads == 1:
-                self._run_lane(index)  # On the main thread, where a signal can interrupt a blocking call.
-            else:
-                threads.append(threading.Thread(target=self._run_lane, args=[index], name=f"resqd {index}"))
-                threads[-1].start()
-        for thread in threads:
-            thread.join()
+def _attach(setup: Setup, preloaded: Preloaded | None, slot_file_name: str) -> Context:
+    processes.set_title(f"resqd: worker {setup.spec['pool']}")
+    slot_file = SlotFile(Path(setup.spec["run_dir"], slot_file_name))
+    slot_file.lock()
+    slot_file.group, slot_file.session = os.getpgrp(), os.getsid(0)
+    worker_id = ids.worker_id(os.getpid(), slot_file_name, setup.pool.queues)
+    setup.channel.send(messages.Hello(os.getpid(), worker_id))
+    control = ClaimControl(slot_file, setup.channel)
+    setup.capture.on_broken = lambda: control.retire("a job closed the log's descriptor")
+    return Context(
+        **vars(setup),
+        plans=preloaded.plans if preloaded else lifecycle.load(setup),
+        worker_id=worker_id,
+        slot_file=slot_file,
+        control=control,
+        forks_per_job=preloaded is not None and setup.pool.max_jobs == setup.pool.threads == 1,
+    )
 
-    def _run_lane(self, index: int) -> None:
-        self._lanes.append(lane := Lane(self._shared, index, self._forker))
-        try:
-            lane.run()
-        except BaseException as error:
-            # A job broke something that the lane needs. The supervisor settles its lease from its slot.
-            report(self._shared.channel, error)
-            self._shared.claims.retire("broken")
 
-    def _interrupt(self) -> None:
-        for lane in self._lanes:
-            lane.performer.runner.interrupt_if_due()
+def _serve(context: Context, worker: SerialWorker | ConcurrentWorker) -> None:
+    """Unless this ends with the lease closed, the supervisor settles it from the slots."""
+    try:
+        context.control.await_grant()
+        if not context.control.is_retiring:
+            worker.serve()
+        context.slot_file.phase = Phase.CLOSED
+        context.channel.send(messages.SlotsChanged())
+    except Abandoned:
+        pass
+    except BaseException as error:  # A job has broken something that the worker needs.
+        report(context.channel, error)
+        context.control.retire("broken")

@@ -1,19 +1,16 @@
-"""The policy: what becomes of a job that did not succeed, and the log line that ends each run."""
+"""The policy: what becomes of a job that did not succeed. These are pure decisions."""
 
 import random
 from typing import NamedTuple
 
 from resqd import errors
-from resqd.api.definitions import Declared
 from resqd.config.settings import Policy
-from resqd.logs import log
-from resqd.logs.output import job_fields
 from resqd.logs.tracebacks import describe
-from resqd.store import leases
+from resqd.model.job import Job
+from resqd.model.metadata import CANCELLED, CRASHED, SUSPECT, TIMED_OUT, Interruption
+from resqd.model.outcome import Outcome
 from resqd.wire import metadata
-from resqd.wire.payload import Job
-from resqd.wire.records import Failure, failure_record
-from resqd.worker.event_loop import complete
+from resqd.wire.records import ErrorReport, failure_record
 from resqd.worker.loading.exception_names import is_named
 
 MOST_DEATHS = 3
@@ -22,10 +19,8 @@ _FINAL = (errors.Abort, errors.Cancelled, errors.InvalidPayload)
 
 
 class FailedRun(NamedTuple):
-    """A run that did not succeed."""
-
     error: BaseException
-    failure: Failure
+    report: ErrorReport
     worker: str
     duration: float
     is_final: bool
@@ -36,22 +31,15 @@ class FailedRun(NamedTuple):
         return cls(error, describe(error), worker, duration, is_final)
 
 
-class Outcome(NamedTuple):
-    name: str  # One of slots.OUTCOMES.
-    action: str  # What the store does with `data`.
-    delay: float
-    data: bytes
-
-
-def judge_mark(job: Job, mark: metadata.Interruption, policy: Policy) -> FailedRun | None:
-    """The last run's failed_run, if it counts as a failure. None means that the job simply runs again."""
+def judge(job: Job, interruption: Interruption, policy: Policy) -> FailedRun | None:
+    """The run that was cut short, if it counts as a failure. None means that the job simply runs again."""
     kind: type[BaseException] = errors.DirtyExit
-    reason, is_final = mark.reason, True
-    if mark.kind == metadata.CRASHED:
+    reason, is_final = interruption.reason, True
+    if interruption.kind == CRASHED:
         is_final = False
-    elif mark.kind == metadata.TIMED_OUT:
+    elif interruption.kind == TIMED_OUT:
         kind, is_final = errors.Timeout, False
-    elif mark.kind == metadata.CANCELLED:
+    elif interruption.kind == CANCELLED:
         kind = errors.Cancelled
     elif job.metadata.deaths >= MOST_DEATHS:
         reason += f", and that makes {job.metadata.deaths} deaths under this job"
@@ -59,20 +47,23 @@ def judge_mark(job: Job, mark: metadata.Interruption, policy: Policy) -> FailedR
         reason += ', and on_interrupt is "fail"'
     else:
         return None
-    failure = Failure.bounded(errors.error_name(kind), reason, mark.backtrace)
-    return FailedRun(kind(reason), failure, mark.worker, mark.duration, is_final)
+    report = ErrorReport.bounded(errors.error_name(kind), reason, interruption.backtrace)
+    return FailedRun(kind(reason), report, interruption.worker, interruption.duration, is_final)
 
 
-def decide(job: Job, payload: bytes, policy: Policy, failed_run: FailedRun) -> Outcome:
-    carried = job.metadata._replace(id=job.id, mark=None)
-    if (delay := errors.snooze_delay(failed_run.error)) is not None:
-        return Outcome("snoozed", leases.SNOOZE, delay, carried.apply(payload))
-    if not failed_run.is_final and job.attempt <= policy.retries and _is_retried(failed_run.error, policy):
-        retry = carried._replace(attempt=job.attempt + 1).apply(payload)
-        return Outcome("retrying", leases.RETRY, backoff(policy, job.attempt), retry)
-    return Outcome(
-        "failed", leases.FAIL, 0.0, failure_record(payload, failed_run.failure, failed_run.worker, job.queue)
-    )
+def must_run_alone(job: Job, interruption: Interruption) -> bool:
+    """Then, if its process dies again, it is clear which job to blame."""
+    return interruption.kind == SUSPECT or job.metadata.deaths + 1 >= MOST_DEATHS
+
+
+def decide(job: Job, payload: bytes, policy: Policy, run: FailedRun) -> Outcome:
+    carried = job.metadata._replace(id=job.id, interruption=None)
+    if (delay := errors.snooze_delay(run.error)) is not None:
+        return Outcome("snooze", metadata.replace(payload, carried), delay)
+    if not run.is_final and job.attempt <= policy.retries and _is_retried(run.error, policy):
+        retry = carried._replace(attempt=job.attempt + 1, error=run.report.summary)
+        return Outcome("retry", metadata.replace(payload, retry), backoff(policy, job.attempt))
+    return Outcome("fail", failure_record(payload, job, run.report, run.worker))
 
 
 def backoff(policy: Policy, attempt: int) -> float:
@@ -90,36 +81,3 @@ def _is_retried(error: BaseException, policy: Policy) -> bool:
     return isinstance(error, BaseExceptionGroup) and all(
         errors.snooze_delay(inner) is not None or _is_retried(inner, policy) for inner in error.exceptions
     )
-
-
-class Reporter:
-    def __init__(self, log_args: bool) -> None:
-        self._log_args = log_args
-
-    def done(self, job: Job, duration: float) -> None:
-        log.info("job.done", **self._fields(job, duration))
-
-    def failed_run(self, job: Job, failed_run: FailedRun, outcome: Outcome) -> None:
-        fields = self._fields(job, failed_run.duration)
-        if outcome.action == leases.SNOOZE:
-            log.info("job.retrying", **fields, snoozed=True, retry_in=round(outcome.delay, 3))
-            return
-        will_retry = outcome.action == leases.RETRY
-        if will_retry:
-            log.warning(
-                "job.retrying", **fields, retry_in=round(outcome.delay, 3), **failed_run.failure._asdict()
-            )
-        else:
-            log.error("job.failed", **fields, **failed_run.failure._asdict())
-        for hook in Declared.on_failure:
-            try:
-                complete(hook(job, failed_run.error, will_retry))
-            except BaseException as error:
-                log.error("hook.failed", hook="on_failure", **job_fields(job), **describe(error)._asdict())
-
-    def _fields(self, job: Job, duration: float) -> dict[str, object]:
-        fields = job_fields(job)
-        fields["duration_ms"] = int(duration * 1e6) / 1000
-        if self._log_args:
-            fields["args"] = [*job.args, dict(job.kwargs)] if job.kwargs else job.args
-        return fields

@@ -1,117 +1,128 @@
-"""Calls a job's code through the middleware, and interrupts it when its time is up."""
+"""Runs jobs on one thread, and interrupts the one whose time is up."""
 
+import asyncio
 import ctypes
 import os
 import threading
 from collections.abc import Awaitable
-from functools import partial
 from time import monotonic
+from typing import Any
 
-from resqd.api.definitions import Declared
 from resqd.errors import Cancelled, Timeout
-from resqd.ipc.slots import Slot
+from resqd.ipc.slots import Slot, State
+from resqd.model.job import Job
 from resqd.model.units import format_duration
-from resqd.wire.payload import Job
+from resqd.worker import event_loop, leftovers
+from resqd.worker.calling import Caller, call_job
+from resqd.worker.claim_control import ClaimControl
 from resqd.worker.event_loop import Awaited
 from resqd.worker.plans import Plan
-from resqd.worker.results import Wait, finish, refuse_unfinished
-
-_middleware = Declared.middleware
 
 
-def call_job(job: Job, plan: Plan, wait: Wait, depth: int = 0) -> object:
-    """Call the middleware from `depth` inwards, and at the centre the job."""
-    if depth < len(_middleware):
-        result = _middleware[depth](job, partial(call_job, job, plan, wait, depth + 1))
-        return None if result is None else refuse_unfinished(result)
-    if job.kwargs:
-        result = plan.function(*job.args, **job.kwargs)
-    elif plan.shape and job.args:
-        args, kwargs = plan.shape.unpack(job.args)
-        result = plan.function(*args, **kwargs)
-    else:
-        result = plan.function(*job.args)
-    return None if result is None else finish(result, wait)
+def due_interruption(slot: Slot) -> BaseException | None:
+    """What to raise in a lane's job, if anything."""
+    if slot.state != State.RUNNING:
+        return None
+    if slot.is_cancelled:
+        return Cancelled("cancelled by an operator")
+    if monotonic() >= slot.deadline:
+        return Timeout(f"timed out after {format_duration(slot.deadline - slot.started)}")
+    return None
 
 
-class Runner:
-    """One for each lane, created on the lane's thread."""
+class Runner(Caller):
+    """Create it on its thread."""
 
-    def __init__(self, slot: Slot) -> None:
-        self._slot = slot
+    def __init__(self, control: ClaimControl) -> None:
+        self._control = control
         self._pid = os.getpid()
-        self._thread = slot.thread = threading.get_ident()
-        self._wait = self._await  # Bound once, not for each job.
-        self._in_job = False  # Only then may an exception be raised in the thread.
+        self.thread = threading.get_ident()
+        self.interruption = None
+        self._slot: Slot | None = None  # Only while this is set may an exception be raised in the thread.
         self._awaited: Awaited | None = None
-        self._interruption: BaseException | None = None
         self._is_interrupting = False
         self._guard = threading.Lock()
 
-    def run(self, job: Job, plan: Plan) -> BaseException | None:
+    @property
+    def task(self) -> "asyncio.Task[Any] | None":
+        awaited = self._awaited
+        return awaited.task if awaited else None
+
+    def run(self, job: Job, plan: Plan, slot: Slot) -> BaseException | None:
         """Returns what the job raised, if anything."""
         try:
             try:
-                self._in_job = True
-                call_job(job, plan, self._wait)
+                self._slot = slot
+                call_job(job, plan, self)
             finally:
-                self._in_job = False
+                self._slot = None
                 if self._is_interrupting:
                     self._drop_late_interruption()
         except BaseException as error:
-            self._in_job = False
+            self._slot = None
             if os.getpid() != self._pid:
                 code = error.code if isinstance(error, SystemExit) else 1
                 os._exit(code or 0 if isinstance(code, int | None) else 1)
-            if type(error) is type(self._interruption) and not error.args and self._interruption:
-                error.args = self._interruption.args  # Only a class can be thrown into another thread.
+            if type(error) is type(self.interruption) and not error.args and self.interruption:
+                error.args = self.interruption.args  # Only a class can be thrown into another thread.
             return error
+        finally:
+            if self.interruption:
+                self._after_interruption(job, slot)
         if os.getpid() != self._pid:
             os._exit(0)  # The job forked, and its child must not go on as a second worker.
         return None
 
-    def _await(self, awaitable: Awaitable[object]) -> object:
-        self._awaited = Awaited(awaitable)
-        self._slot.thread = self._awaited.thread
+    def wait(self, awaitable: Awaitable[object]) -> object:
+        slot, self._awaited = self._slot, Awaited(awaitable)
+        assert slot
+        slot.thread = self._awaited.thread
         try:
             return self._awaited.wait()
+        except BaseException as error:
+            raised = event_loop.as_raised(error, self.interruption)
         finally:
-            self._awaited, self._slot.thread = None, self._thread
+            self._awaited, slot.thread = None, self.thread
+        raise raised
 
     def interrupt_if_due(self) -> None:
         """Called by a signal handler, so on the main thread, which may also be the job's."""
-        if self._thread == threading.get_ident():
+        if self.thread == threading.get_ident():
             if self._begin_interruption():
-                raise self._interruption  # type: ignore[misc]
+                raise self.interruption  # type: ignore[misc]
         elif self._guard.acquire(blocking=False):
             try:
                 self._is_interrupting = True
                 if self._begin_interruption():
-                    _raise_in(self._thread, type(self._interruption))
+                    _raise_in(self.thread, type(self.interruption))
             finally:
                 self._guard.release()
 
     def _begin_interruption(self) -> bool:
-        """Returns whether the exception has yet to be raised in the lane's thread."""
-        slot = self._slot
-        if not self._in_job or self._interruption:
+        """Returns whether the exception has yet to be raised in the job's thread."""
+        slot, awaited = self._slot, self._awaited
+        if not slot or self.interruption or not (interruption := due_interruption(slot)):
             return False
-        if slot.is_cancelled:
-            self._interruption = Cancelled("cancelled by an operator")
-        elif monotonic() >= slot.deadline:
-            self._interruption = Timeout(f"timed out after {format_duration(slot.deadline - slot.started)}")
-        else:
+        if awaited and not awaited.task:
+            return False  # Another job has blocked the loop, and the supervisor will find out which.
+        self.interruption = interruption
+        if awaited and awaited.task:
+            if event_loop.cancel(awaited.task, slot.admit_fault):
+                self._control.retire_with_leftovers("an async job blocked the event loop")
             return False
-        if awaited := self._awaited:
-            awaited.interrupt(self._interruption, slot.admit_fault)
-        else:
-            slot.admit_fault()
-        return not awaited
+        slot.admit_fault()
+        self._control.retire_with_leftovers("a job was interrupted")
+        return True
+
+    def _after_interruption(self, job: Job, slot: Slot) -> None:
+        self.interruption = None
+        if not self._control.has_leftovers and leftovers.may_remain([job], slot.started):
+            self._control.retire_with_leftovers("an interrupted job left work running")
 
     def _drop_late_interruption(self) -> None:
         with self._guard:
             self._is_interrupting = False
-            _raise_in(self._thread, None)
+            _raise_in(self.thread, None)
 
 
 def _raise_in(thread: int, kind: type | None) -> None:

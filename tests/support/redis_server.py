@@ -97,6 +97,11 @@ class RedisServer:
         records = self.client.lrange("resque:failed", 0, -1)
         return [json.loads(record.decode(), parse_constant=refuse) for record in records]
 
+    def failed_payloads(self):
+        """As their producers wrote them, without resqd's metadata."""
+        payloads = [record["payload"] for record in self.failures()]
+        return [{key: one[key] for key in one if not key.startswith("resqd")} for one in payloads]
+
     def stat(self, name):
         return int(self.client.get(f"resque:stat:{name}") or 0)
 

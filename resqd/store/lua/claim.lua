@@ -1,75 +1,125 @@
--- Ends a worker's last batch and moves the next into its lease. Repeating a number returns the same batch.
+-- Ends the batches that a worker has finished, and moves new ones into its lease, one for each free lane.
+-- Repeating a number returns the same jobs.
 -- args: worker, number
---       report          how the last batch ended; see lib/lease.lua
---       want            the most jobs to claim
+--       done            the lanes whose batch was one job, which succeeded
+--       reports         how other batches ended, each with its `lane`; see lib/lease.lua
+--       lanes           the free lanes, to be filled in this order
+--       batch_size      the most jobs for a lane; above 1, there is only one lane
 --       sources         queues: their names in order, in MessagePack
 --                       limits: by queue, in MessagePack, if there are any; see lib/limits.lua
 --                       known: how many queues the worker knows to exist, if it has globs
+--       has_places      whether any of its batches may hold a max_running place
 --       look_for_more   whether to say if work is left
 --       plugin_locks    keys to release
--- Returns nothing if the lease is gone, else {payloads, queue, notes}. Notes are name, value pairs:
+-- Returns nothing if the lease is gone or Redis has forgotten claims, as after a failover. Else it returns
+-- {{queue, payloads, ...}, notes}. Notes are name, value pairs:
 --   more        work is left for another worker
+--   again       claim again at once, even if no job came
 --   queues      the set of queues has changed, so nothing was claimed
 --   wait        a rate limit frees up in this many seconds
 --   unusable    this queue's key has the wrong type
 --   locks       plugin locks are in use
--- uses: names, lease, limits, plugin_locks
+-- uses: clock, names, order, lease, limits, shown, verdicts, take_jobs, plugin_locks
 
-local MAX_BYTES, MAX_STEP, QUEUES_PER_LOOK = 256 * 1024, 64, 32
-local sources = args.sources
-
-local lease = read_lease(args.worker)
-if not lease or args.number < lease.batch then return false end
-if args.number == lease.batch then
-  -- The first reply's notes are lost, so have the worker look again and wake another.
-  local notes = { 'more', '', 'queues', '' }
-  if redis.call('EXISTS', KEY.plugin_locks) == 1 then notes[5], notes[6] = 'locks', '' end
-  return { kept_payloads(lease), lease.queue or '', notes }
-end
-
-carry_on_when_full()
-
--- A gap means that Redis has forgotten claims, as after a failover. The report is not about this batch.
-end_batch(lease, args.number == lease.batch + 1 and args.report or { done = 0 })
-
-local payloads, scores, notes, limits = {}, {}, {}, nil
+local MAX_BYTES, QUEUES_PER_LOOK = 256 * 1024, 32
+local LATEST_START = 0.02 -- A worker starts no job of a batch later than this.
+local lanes, sources, claimed, notes = args.lanes, args.sources, {}, {}
 
 local function note(name, value)
   notes[#notes + 1] = name
   notes[#notes + 1] = value or ''
 end
 
--- Pops in steps, sized by what it has seen, so that large payloads make small batches.
--- Nothing that can fail may come between this and `store`.
-local function take(key, most, is_ranked)
-  local bytes, step = 0, 1
-  while step > 0 do
-    local popped, before = redis.call(is_ranked and 'ZPOPMAX' or 'LPOP', key, step) or {}, #payloads
-    local taken = before
-    for i = 1, #popped, is_ranked and 2 or 1 do
-      taken = taken + 1
-      payloads[taken], bytes = popped[i], bytes + #popped[i]
-      if is_ranked then scores[taken] = popped[i + 1] end
-    end
-    if taken < before + step then return end
-    step = math.min(most - taken, MAX_STEP, math.floor((MAX_BYTES - bytes) * taken / (bytes + 1)))
+local function reply_with(source, payloads)
+  claimed[#claimed + 1] = base_name(source)
+  claimed[#claimed + 1] = payloads
+end
+
+local lease = open_lease(args.worker)
+if not lease or args.number < lease.number or args.number > lease.number + 1 then return false end
+if args.number == lease.number then
+  for _, lane in ipairs(lanes) do
+    local batch = batch_in(lease, lane)
+    if batch then reply_with(batch.source, kept_payloads(batch)) end
   end
+  -- The first reply's notes are lost, so have the worker look again and wake another.
+  note('more')
+  note('queues')
+  if redis.call('EXISTS', KEY.plugin_locks) == 1 then note('locks') end
+  return { claimed, notes }
 end
 
-local function store(queue, source)
-  redis.call('HSET', lease.key, 'batch', args.number, 'queue', queue, 'source', source,
-    'jobs', cmsgpack.pack(payloads, scores), 'size', #payloads, 'settled', 0)
+carry_on_when_full()
+
+-- One look spares the common claim several.
+local shown_key = KEY.shown_lanes .. args.worker
+local is_plain = redis.call('EXISTS', shown_key, KEY.holders, KEY.any_unique, KEY.verdicts, KEY.plugin_locks) == 0
+
+local reports = args.reports
+if is_plain and not args.has_places then
+  lease.runs = args.done[1] and redis.call('HDEL', lease.key, unpack(args.done)) or 0
+else
+  for _, lane in ipairs(args.done) do reports[#reports + 1] = { lane = lane, done = 1 } end
+end
+local ended = {}
+for i, report in ipairs(reports) do
+  local batch = batch_in(lease, report.lane)
+  if batch then end_batch(lease, batch, report) end
+  ended[i] = report.lane
+end
+count_runs(lease)
+if ended[1] and not is_plain then hide(args.worker, ended) end
+if release_plugin_locks(args.plugin_locks) or (not is_plain and redis.call('EXISTS', KEY.plugin_locks) == 1) then
+  note('locks')
 end
 
-local function may_start(queue, limit)
-  local is_usable, allowed, wait = pcall(is_within, queue, limit)
-  if not is_usable then return note('unusable', queue) end
-  if wait then note('wait', seconds(wait)) end
-  return allowed
+local filled, room, limits = 0, MAX_BYTES, nil
+
+-- Nothing that can fail may come between a pop and this.
+local function store(source, payloads, scores, start, has_place)
+  local fields, number, first = { 'number', args.number }, args.number, filled
+  if args.batch_size > 1 then
+    filled = filled + 1
+    fields[3], fields[4] = lanes[filled], pack_batch(number, filled, source, 0, #payloads, start, has_place, payloads, scores)
+  else
+    local payload, score = {}, {}
+    for i = 1, #payloads do
+      filled, payload[1], score[1] = filled + 1, payloads[i], scores[i]
+      fields[2 * i + 1], fields[2 * i + 2] = lanes[filled], pack_batch(number, filled, source, 0, 1, start, has_place, payload, score)
+    end
+  end
+  redis.call('HSET', lease.key, unpack(fields))
+  for at = first + 1, has_place and filled or 0 do
+    redis.call('SADD', KEY.running .. base_name(source), args.worker .. ' ' .. lanes[at])
+  end
+  reply_with(source, payloads)
 end
 
--- Priorities of 0 and up, then the plain list, then negative priorities. Returns the queue.
-local function take_from(name)
+local function wants_more()
+  return filled < #lanes and room > 0
+end
+
+-- Takes what the queue may give from one of its keys.
+local function take_from(queue, source, is_ranked, available)
+  local limit, batches = limits and limits[queue], #lanes - filled
+  local most = math.min(available, batches * args.batch_size)
+  if limit then
+    local is_usable, places, starts, wait = pcall(allowance, queue, limit, batches, most)
+    if not is_usable then return note('unusable', queue) end
+    if wait then note('wait', seconds(wait)) end
+    most = math.min(places * args.batch_size, starts)
+    if most < 1 then return end
+  end
+  local payloads, scores
+  payloads, scores, room = take_jobs(KEY.queue .. source, is_ranked, most, room)
+  local start = limit and limit.jobs and seconds(now() + (args.batch_size > 1 and #payloads > 1 and LATEST_START or 0))
+  store(source, payloads, scores, start or false, limit and limit.max_running ~= nil or false)
+  if start then count_starts(queue, limit, start, #payloads) end
+  return true
+end
+
+-- In the order of lib/order.lua.
+local function take_from_queue(name)
   local queue = base_name(name)
   local ranked = queue .. SUFFIX
   local ranked_type = redis.call('TYPE', KEY.queue .. ranked).ok
@@ -79,26 +129,20 @@ local function take_from(name)
   if ranked_type ~= 'none' and ranked_type ~= 'zset' and ranked_type ~= 'list' then note('unusable', ranked) end
   if redis.pcall('SISMEMBER', KEY.paused, queue) == 1 then return end
   limits = limits or sources.limits and cmsgpack.unpack(sources.limits)
-  local limit = limits and limits[queue]
-  if limit and not may_start(queue, limit) then return end
 
-  local most, source = limit and 1 or args.want, ranked
-  local urgent = ranked_type == 'zset' and redis.call('ZCOUNT', KEY.queue .. ranked, 0, '+inf') or 0
+  local urgent, source, took = count_urgent(KEY.queue .. ranked, ranked_type), ranked, nil
   if urgent > 0 then
-    take(KEY.queue .. ranked, math.min(most, urgent), true)
-  elseif ranked_type == 'list' then -- A Resque without the plugin pushed these.
-    take(KEY.queue .. ranked, most, false)
+    took = take_from(queue, ranked, ranked_type == 'zset', urgent)
   elseif plain_type == 'list' then
     source = queue
-    take(KEY.queue .. queue, most, false)
+    took = take_from(queue, queue, false, math.huge)
   elseif ranked_type == 'zset' then
-    take(KEY.queue .. ranked, most, true)
-  else
-    return
+    took = take_from(queue, ranked, true, math.huge)
   end
-  store(queue, source)
-  if limit then count_start(queue, limit, lease) end
-  return queue
+  -- Lanes are left, so this part of the queue is empty or at its limit. Its next part may not be.
+  if took and wants_more() and (urgent > 0 or (source == queue and ranked_type == 'zset')) then
+    return take_from_queue(name)
+  end
 end
 
 local function any_exist(names, first, last)
@@ -111,36 +155,32 @@ local function any_exist(names, first, last)
   return redis.call('EXISTS', unpack(keys)) > 0
 end
 
-local function take_first(names)
-  local queue
+local function take_in_order(names)
   for first = 1, #names, QUEUES_PER_LOOK do
     local last = math.min(first + QUEUES_PER_LOOK - 1, #names)
-    if not queue and (#names <= 2 or any_exist(names, first, last)) then
+    if wants_more() and (#names <= 2 or any_exist(names, first, last)) then
       for i = first, last do
-        queue = take_from(names[i])
-        if queue then break end
+        if wants_more() then take_from_queue(names[i]) end
       end
     end
-    if queue and not args.look_for_more then break end
-    if queue and any_exist(names, first, last) then
-      note('more')
-      break
+    if not wants_more() then
+      if not args.look_for_more then return end
+      if any_exist(names, first, last) then return note('more') end
     end
   end
-  return queue
 end
 
-release_plugin_locks(args.plugin_locks)
-if redis.call('EXISTS', KEY.plugin_locks) == 1 then note('locks') end
-
-local queue
-if args.want > 0 and redis.pcall('GET', KEY.pause_all) ~= 'true' then
-  local existing = sources.known and redis.pcall('SCARD', KEY.queues)
-  if type(existing) == 'number' and existing ~= sources.known then
-    note('queues')
-  else
-    queue = take_first(cmsgpack.unpack(sources.queues))
+if lanes[1] then
+  local names = cmsgpack.unpack(sources.queues)
+  local crashed = not is_plain and redis.call('EXISTS', KEY.verdicts) == 1 and take_for_verdict(names)
+  if crashed then
+    store(crashed.stored_name, { crashed.payload }, { crashed.score }, false, false)
+    note('again')
+  elseif redis.pcall('GET', KEY.pause_all) ~= 'true' then
+    local existing = sources.known and redis.pcall('SCARD', KEY.queues)
+    if type(existing) == 'number' and existing ~= sources.known then note('queues') else take_in_order(names) end
+    if room <= 0 then note('again') end
   end
 end
-if not queue then store('', '') end
-return { payloads, queue or '', notes }
+if filled == 0 then redis.call('HSET', lease.key, 'number', args.number) end
+return { claimed, notes }

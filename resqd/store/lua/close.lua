@@ -1,17 +1,24 @@
--- Ends a worker's batch, deletes its lease and removes the worker from Resque's view.
--- args: worker, batch, report (see lib/lease.lua), silence (how long its daemon must have been silent)
+-- Ends all of a worker's batches, deletes its lease and removes the worker from Resque's view.
+-- args: worker, number (of its last claim), reports (see claim.lua; a batch without one has not started),
+--       silence (how long its daemon must have been silent)
 -- Returns whether it did. It does not if the lease is gone or has moved on, or if the daemon is alive.
--- uses: lease, silence
+-- uses: lease, shown, silence
 
 local worker = args.worker
-local lease = read_lease(worker)
-if not lease or lease.batch ~= args.batch or not is_silent(lease.daemon, args.silence) then return false end
+local lease = open_lease(worker)
+if not lease or lease.number ~= args.number or not is_silent(lease.daemon, args.silence) then return false end
 
 carry_on_when_full()
-end_batch(lease, args.report)
-redis.call('DEL', lease.key, KEY.worker .. worker, KEY.worker .. worker .. ':started',
+local reports = {}
+for _, report in ipairs(args.reports) do reports[report.lane] = report end
+for _, batch in ipairs(all_batches(lease)) do end_batch(lease, batch, reports[batch.lane] or { done = 0 }) end
+count_runs(lease)
+
+hide_all(worker)
+redis.call('DEL', lease.key, KEY.worker .. worker, KEY.worker .. worker .. KEY.worker_started_end,
   KEY.processed_count .. ':' .. worker, KEY.failed_count .. ':' .. worker)
 redis.call('SREM', KEY.leases .. lease.daemon, worker)
+if redis.call('GET', KEY.soloist) == worker then redis.call('DEL', KEY.soloist) end
 redis.pcall('SREM', KEY.workers, worker)
 redis.pcall('HDEL', KEY.heartbeats, worker)
 return true

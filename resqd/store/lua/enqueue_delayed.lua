@@ -1,10 +1,13 @@
 -- Adds jobs to resque-scheduler's keys, at the first whole second that is not early.
--- args: when (at or delay), entries
+-- args: request (an Enqueue of store/queues.py, whose payloads name their queue)
+-- Returns how many it added.
 -- uses: clock
 
-local second = string.format('%d', math.ceil(args.when.at or now() + args.when.delay))
+local request = args.request
+local second = string.format('%d', math.ceil(request.at or now() + request.delay))
 redis.call('ZADD', KEY.delayed_seconds, second, second)
-redis.call('RPUSH', KEY.delayed .. second, unpack(args.entries))
-for _, entry in ipairs(args.entries) do
-  redis.pcall('SADD', KEY.delayed_index .. entry, 'delayed:' .. second)
+redis.call('RPUSH', KEY.delayed .. second, unpack(request.payloads))
+for _, entry in ipairs(request.payloads) do
+  redis.pcall('SADD', KEY.delayed_index .. entry, KEY.delayed_in_index .. second)
 end
+return #request.payloads

@@ -1,5 +1,5 @@
--- Lists the lock holders in one part of a key, or without a key in a queue's leases. Changes nothing.
--- args: queue, or key, first, last
+-- Lists the lock holders in one lease, or in one part of a list or sorted set. Changes nothing.
+-- args: lease, or key, first, last
 -- Returns {holders, how many entries it read, their bytes}.
 -- uses: search
 
@@ -7,5 +7,5 @@ local found = {}
 local function add(holder) found[#found + 1] = holder end
 
 if args.key then return { found, search_key(args.key, args.first, args.last, add) } end
-search_leases(args.queue, add)
+search_packed(redis.call('HVALS', args.lease), add)
 return { found, 0, 0 }

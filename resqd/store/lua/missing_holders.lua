@@ -1,5 +1,5 @@
 -- Looks, in one step, in every place where a queue's jobs can be. Changes nothing.
--- args: queue, holders, keys (the lists and sorted sets to search)
+-- args: holders, keys (the lists and sorted sets to search)
 -- Returns those of the holders whose jobs are nowhere.
 -- uses: search
 
@@ -8,8 +8,8 @@ local missing = {}
 for _, holder in ipairs(args.holders) do missing[holder] = true end
 local function found(holder) missing[holder] = nil end
 
-search_leases(args.queue, found)
-for _, write in ipairs(redis.call('LRANGE', KEY.parked, 0, -1)) do search_packed(write, found) end
+for _, lease in ipairs(all_leases()) do search_packed(redis.call('HVALS', lease), found) end
+search_packed(redis.call('LRANGE', KEY.parked, 0, -1), found)
 for _, key in ipairs(args.keys) do
   local first = 0
   while next(missing) and search_key(key, first, first + STEP - 1, found) == STEP do first = first + STEP end

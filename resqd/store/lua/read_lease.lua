@@ -1,7 +1,10 @@
 -- Changes nothing.
 -- args: worker
--- Returns {batch, queue, settled, payloads}, or nothing if the lease is gone.
--- uses: lease
+-- Returns {number, {{lane, number, queue, settled, payloads}, ...}}, or nothing if the lease is gone.
+-- uses: names, lease
 
-local lease = read_lease(args.worker)
-return lease and { lease.batch, lease.queue or '', lease.settled, kept_payloads(lease) }
+local lease, batches = open_lease(args.worker), {}
+for i, batch in ipairs(lease and all_batches(lease) or {}) do
+  batches[i] = { batch.lane, batch.number, base_name(batch.source), batch.settled, kept_payloads(batch) }
+end
+return lease and { lease.number, batches }

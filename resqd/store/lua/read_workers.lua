@@ -9,9 +9,11 @@ end
 
 local found = {}
 for i, worker in ipairs(args.workers) do
+  local lease = KEY.lease .. worker -- In format 1, its `daemon` and `running` say the same.
   found[i] = {
     get('GET', KEY.worker .. worker), get('HGET', KEY.heartbeats, worker),
-    get('HGET', KEY.lease .. worker, 'daemon'), get('HGET', KEY.lease .. worker, 'running'),
+    get('HGET', lease, 'owner') .. get('HGET', lease, 'daemon'),
+    get('GET', KEY.shown .. worker) .. get('HGET', lease, 'running'),
   }
 end
 return found

@@ -2,11 +2,11 @@
 -- args: schedule
 --       known      its last tick as this host knows it; left out, the script only reads
 --       restart    whether to count from now, because that tick is far in the future
---       due, job   the time of the next tick, and what to enqueue then
---       lock_for   how long the job's lock lasts, if runs must not overlap
+--       due        the time of the next tick
+--       request    what to enqueue then; see lib/enqueue.lua
 -- Returns {the time, its last tick, 'fired', 'skipped' or '', its last run}. A tick is stored as its time
 -- and its result. A new schedule starts from now.
--- uses: clock, write, unique
+-- uses: clock, write, enqueue
 
 local schedule, time, result = args.schedule, now(), ''
 local stored = redis.call('HGET', KEY.schedules, schedule)
@@ -18,11 +18,8 @@ if not last or (last == args.known and args.restart) then
   last = seconds(time) .. ' '
 elseif last == args.known and args.due <= time then
   carry_on_when_full()
-  result = (not args.lock_for or acquire(args.job, time, args.lock_for)) and 'fired' or 'skipped'
-  if result == 'fired' then
-    push(args.job)
-    last_run = seconds(time)
-  end
+  result = enqueue_each(args.request) == 1 and 'fired' or 'skipped'
+  if result == 'fired' then last_run = seconds(time) end
   last = seconds(time) .. ' ' .. result -- Not `due`: this is how missed ticks collapse into one.
 end
 if last ~= stored then

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from resqd import ipc
+from resqd.ipc.channel import Channel
+from resqd.ipc.messages import Failed, Message, Ready
 from resqd.logs.output import Lines, read_waiting
 from resqd.supervisor.children import launch
 from resqd.supervisor.loop import Loop
@@ -15,12 +17,12 @@ from resqd.system import processes
 
 
 class Child:
-    def __init__(self, loop: Loop, hear: Callable[[ipc.Message], object]) -> None:
+    def __init__(self, loop: Loop, hear: Callable[[Message], object]) -> None:
         self._loop, self._hear = loop, hear
         self.pid: int | None = None
         self.born = time.monotonic()
         self.is_ready = False
-        self.error: ipc.Message | None = None  # Why it is about to exit, in its own words.
+        self.error: Failed | None = None  # Why it is about to exit, in its own words.
         self.ending: str | None = None  # How it ended, once it has.
         self._lines = Lines()
         self._output, self._last_output = -1, b""
@@ -29,7 +31,7 @@ class Child:
     def _connecting(self) -> Iterator[tuple[int, int]]:
         """Yields the child's ends of its channel and its output pipe, to be handed over."""
         ours, theirs = socket.socketpair()
-        self.channel = ipc.Channel(ours)
+        self.channel = Channel(ours)
         with theirs, ExitStack() as undo:
             undo.callback(self.close)
             self._output, output = os.pipe()
@@ -38,7 +40,7 @@ class Child:
                 yield theirs.fileno(), output
             finally:
                 os.close(output)
-            self._loop.watch(ours, self.receive)
+            self._loop.watch(self.channel, self.receive)
             undo.pop_all()
 
     def execute(
@@ -62,25 +64,25 @@ class Child:
             self.on_hang_up()
             return False
         for message in messages:
-            if message["kind"] == "ready":
+            if isinstance(message, Ready):
                 self.is_ready = True
-            elif message["kind"] == "error":
+            elif isinstance(message, Failed):
                 self.error = self.error or message
             self.on_message(message)
         return bool(messages) or self.channel.is_mid_message
 
-    def on_message(self, message: ipc.Message) -> None:
+    def on_message(self, message: Message) -> None:
         self._hear(message)
 
     def on_hang_up(self) -> None:
         pass
 
-    def last_words(self, who: str) -> ipc.Message:
+    def last_words(self, who: str) -> Failed:
         printed = self._last_output.decode(errors="replace").strip().rpartition("\n")[2]
         message = f"{who} {self.ending}" + (
             f" after printing: {printed}" if printed and not self.is_ready else ""
         )
-        return self.error or {"message": message, "backtrace": []}
+        return self.error or Failed(message)
 
     def output_fields(self) -> Mapping[str, object]:
         return {"pid": self.pid}
@@ -108,7 +110,7 @@ class Child:
     def kill(self, why: str | None = None) -> None:
         """With all that it has started."""
         if why:
-            self.error = self.error or {"message": why, "backtrace": []}
+            self.error = self.error or Failed(why)
         if self.pid and not self.ending:
             self.signal(signal.SIGSTOP)
             processes.kill_descendants(self.pid)

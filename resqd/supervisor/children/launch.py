@@ -13,6 +13,7 @@ from resqd import ipc
 from resqd.config import Config
 from resqd.config.reader import read_environment
 from resqd.errors import ConfigError
+from resqd.ipc.messages import Spec
 from resqd.system import PACKAGE, processes
 
 # What a worker imports, and what those import in one version or another.
@@ -26,7 +27,7 @@ class Recipe(NamedTuple):
 
     argv: list[str]
     environment: dict[str, str]
-    spec: ipc.Spec
+    spec: Spec
 
 
 def recipe(
@@ -52,7 +53,7 @@ def recipe(
     environment |= code.environment
     if code.environment_file:
         environment |= read_environment(code.environment_file)
-    spec = ipc.Spec(
+    spec = Spec(
         table={key: value for key, value in config.table.items() if key != "schedule"},
         file=str(config.file),
         pool=pool,
@@ -92,7 +93,7 @@ def spawn(
         try:
             # Out of the way first, in case one of ours has a number that another is about to get.
             for number, ours in {**descriptors, ipc.SPEC_FD: file.fileno()}.items():
-                copies[number] = fcntl.fcntl(ours, fcntl.F_DUPFD_CLOEXEC, ipc.WAKE_WRITE_FD + 1)
+                copies[number] = fcntl.fcntl(ours, fcntl.F_DUPFD_CLOEXEC, ipc.RESERVED_FDS.stop)
             return os.posix_spawn(
                 argv[0],
                 list(argv),

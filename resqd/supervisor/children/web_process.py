@@ -13,8 +13,8 @@ from resqd.supervisor.threads import log_writer
 
 
 class WebProcess:
-    def __init__(self, crew: ProcessTable, control_socket: Path) -> None:
-        self._crew, self._control_socket = crew, control_socket
+    def __init__(self, table: ProcessTable, control_socket: Path) -> None:
+        self._table, self._control_socket = table, control_socket
         self._config: Config | None = None
         self._child: Child | None = None
         self._expects_exit = False
@@ -30,7 +30,7 @@ class WebProcess:
     def step(self, now: float) -> None:
         if self._child and self._child.ending:
             if not self._expects_exit:
-                error = self._child.last_words("the web process")["message"]
+                error = self._child.last_words("the web process").message
                 log.error("web.failed", error=error, retry_in=self._backoff.fail(now))
             self._child = None
         if self._config and not self._child and self._backoff.allows(now):
@@ -47,6 +47,6 @@ class WebProcess:
             "control_socket": str(self._control_socket),
             "log_style": log_writer.style(config.log),
         }
-        child = Child(self._crew.loop, lambda _: None)
-        self._crew.execute(child, launch.own_module("resqd.web.server"), launch.child_environment(), spec, {})
-        self._child, self._expects_exit = child, False
+        argv = launch.own_module("resqd.web.server")
+        self._child = self._table.spawn(argv, launch.child_environment(), spec, {}, lambda _: None)
+        self._expects_exit = False

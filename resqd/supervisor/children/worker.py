@@ -1,14 +1,15 @@
-"""The supervisor's handle on a worker process and its lanes."""
+"""The supervisor's handle on a worker process."""
 
 import socket
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from resqd import ipc
-from resqd.ipc.slots import Cursor, Slot, SlotFile, State
+from resqd.ipc import messages
+from resqd.ipc.messages import Message
+from resqd.ipc.slots import Cursor, Phase, SlotFile, State
+from resqd.ipc.wake_pipe import WakePipe
 from resqd.logs import is_enabled
 from resqd.model import ids
 from resqd.supervisor.children.child import Child
@@ -18,8 +19,8 @@ from resqd.system.processes import describe_exit
 CLEAN_EXIT = describe_exit(0)
 
 
-class RunningJob(NamedTuple):
-    """Which job is at a place. It is known only of jobs that run long enough to look them up."""
+class ShownJob(NamedTuple):
+    """Which job is at a cursor. That is known only of jobs that run long enough to be looked up."""
 
     cursor: Cursor
     fields: Mapping[str, object]
@@ -27,25 +28,7 @@ class RunningJob(NamedTuple):
 
 class Overrun(NamedTuple):
     cursor: Cursor
-    since: float  # When it was interrupted.
-
-
-@dataclass(eq=False)
-class LaneHandle:
-    id: str
-    slot: Slot
-    attended: Cursor | None = None
-    published: RunningJob | None = None
-    overrun: Overrun | None = None
-
-    @property
-    def job(self) -> Mapping[str, object] | None:
-        published = self.published
-        return published.fields if published and published.cursor == self.slot.cursor else None
-
-    @property
-    def is_overrunning(self) -> bool:
-        return self.overrun is not None and self.overrun.cursor == self.slot.cursor
+    since: float  # When the job was interrupted.
 
 
 class WorkerHandle(Child):
@@ -53,22 +36,24 @@ class WorkerHandle(Child):
         self,
         loop: Loop,
         pool: str,
-        threads: int,
-        wake_pipe: ipc.WakePipe,
+        lanes: int,
+        wake_pipe: WakePipe,
         run_dir: Path,
-        hear: Callable[[ipc.Message], object],
+        hear: Callable[[Message], object],
     ) -> None:
         super().__init__(loop, hear)
         self.pool, self.wake_pipe = pool, wake_pipe
-        self.slot_file = SlotFile.create(run_dir / ids.token(), threads)
-        self.lanes: list[LaneHandle] = []
+        self.slot_file = SlotFile.create(run_dir / ids.token(), lanes)
+        self.id = ""  # In Redis. The worker says it with its pid.
+        self.busy = 0  # Lanes, when they were last looked at.
+        self.shown: dict[int, ShownJob] = {}  # By lane, as are the overruns.
+        self.overruns: dict[int, Overrun] = {}
         self.is_dismissed = False  # The supervisor ended it, so its exit is no failure.
         self.is_cut_short = False  # Its jobs were killed through no fault of their own.
         self.is_stillborn = False
         self.has_worked = False
         self.kill_at: float | None = None
         self.died_at = 0.0
-        self.recover_at: float | None = None
         self._idle_since: float | None = None
 
     def fork_from(self, template: Child) -> None:
@@ -80,20 +65,30 @@ class WorkerHandle(Child):
             self.slot_file.remove()
             raise
 
-    def on_message(self, message: ipc.Message) -> None:
-        if message["kind"] == "hello":
-            self.pid = message["pid"]
-            self.lanes = list(map(LaneHandle, message["lanes"], self.slot_file.slots))
-        elif message["kind"] == "retiring":
-            self.nudge()
+    def on_message(self, message: Message) -> None:
+        if isinstance(message, messages.Hello):
+            self.pid, self.id = message.pid, message.worker
+        elif isinstance(message, messages.Retiring):
+            self.nudge()  # It may have said so from a signal handler or a thread, while it sleeps.
         super().on_message(message)
 
     def on_hang_up(self) -> None:
         self.is_stillborn = self.pid is None
-        self.slot_file.retire()  # It is exiting, or a job has closed its descriptors.
+        self.slot_file.retiring = True  # It is exiting, or a job has closed its descriptors.
+
+    def job_in(self, lane: int) -> Mapping[str, object] | None:
+        shown = self.shown.get(lane)
+        return shown.fields if shown and shown.cursor == self.slot_file.slot(lane).cursor else None
+
+    def is_overrunning(self, lane: int) -> bool:
+        return lane in self.overruns and self.overruns[lane].cursor == self.slot_file.slot(lane).cursor
 
     def output_fields(self) -> Mapping[str, object]:
-        return (len(self.lanes) == 1 and self.lanes[0].job) or super().output_fields()
+        return (self.is_serial and self.job_in(0)) or super().output_fields()
+
+    @property
+    def is_serial(self) -> bool:
+        return self.slot_file.lanes == 1
 
     @property
     def is_serving(self) -> bool:
@@ -106,33 +101,35 @@ class WorkerHandle(Child):
     @property
     def places(self) -> int:
         """How many jobs it may be running, or may still hold a lease for."""
-        if self.is_serving:
-            return self.slot_file.granted
-        return sum(lane.slot.state != State.CLOSED for lane in self.lanes[: self.slot_file.granted])
+        phase = self.slot_file.phase
+        if phase == Phase.DRAINING:
+            return self.slot_file.lanes_kept
+        return 0 if phase == Phase.CLOSED else self.slot_file.granted
 
     def has_lingered(self, now: float, limit: float) -> bool:
         """Whether, retiring, it has had no job to finish for that long."""
-        if self._idle_since is None or any(lane.slot.state == State.RUNNING for lane in self.lanes):
+        slots = (self.slot_file.slot(lane) for lane, _, _ in self.slot_file.working_lanes())
+        if self._idle_since is None or any(slot.state == State.RUNNING for slot in slots):
             self._idle_since = now
         return now > self._idle_since + limit
 
     def wants_draining(self, now: float) -> bool:
         """The worker reads a short job's output itself, since only it knows whose that is."""
-        if len(self.lanes) != 1 or not (slot := self.lanes[0].slot).is_busy:
+        if not self.is_serial or (slot := self.slot_file.slot(0)).state == State.IDLE:
             return True
-        return bool(self.lanes[0].job) or now > slot.started + 0.1 or not is_enabled("info")
+        return bool(self.job_in(0)) or now > slot.started + 0.1 or not is_enabled("info")
 
     def end(self, ending: str) -> None:
         super().end(ending)
         self.died_at = time.monotonic()
-        self.has_worked = any(lane.slot.started for lane in self.lanes)
+        self.has_worked = any(self.slot_file.slot(lane).started for lane in range(self.slot_file.lanes_used))
 
     def nudge(self) -> None:
-        self.channel.send("orders")
+        self.channel.send(messages.SlotsChanged())
 
     def retire(self) -> None:
         if not self.slot_file.retiring:
-            self.slot_file.retire()
+            self.slot_file.retiring = True
             self.nudge()
 
     def dismiss(self) -> None:

@@ -1,55 +1,73 @@
-"""Decides what a worker's death means for each job that it was running."""
+"""Decides what a worker's death means for each job that it was running. This is a pure function."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field
 
-from resqd.ipc.slots import State
+from resqd.model.metadata import CANCELLED, CRASHED, INTERRUPTED, SUSPECT, TIMED_OUT, Interruption
 from resqd.model.units import format_duration
 from resqd.supervisor.children.deadlines import KILL_AFTER
-from resqd.supervisor.children.worker import LaneHandle, WorkerHandle
 from resqd.supervisor.recovery import stacks
-from resqd.wire import metadata
 from resqd.wire.records import bounded_backtrace
 
 
-def assign(worker: WorkerHandle) -> dict[LaneHandle, metadata.Interruption]:
-    """For each lane whose lease may still be open."""
-    dumped = worker.slot_file.take_stacks()
-    suspects = _suspects(worker, stacks.crashed_thread(dumped))
-    marks = {}
-    for lane in worker.lanes[: worker.slot_file.granted]:
-        if lane.slot.state != State.CLOSED:
-            duration = round(max(0.0, worker.died_at - lane.slot.started), 6)
-            mark = metadata.Interruption(*_cause(worker, lane, suspects), worker=lane.id, duration=duration)
-            frames = stacks.backtrace(dumped, lane.slot.thread) if mark.is_failure else []
-            marks[lane] = replace(mark, backtrace=bounded_backtrace(frames))
-    return marks
+@dataclass(frozen=True)
+class WorkingLane:
+    lane: int
+    thread: int = 0
+    ran_for: float = 0.0
+    timeout: float = 0.0
+    is_overrunning: bool = False  # The supervisor had asked for it to be interrupted.
+    is_at_fault: bool = False  # The worker had said that no other job held it up.
+    is_cancelled: bool = False
 
 
-def _suspects(worker: WorkerHandle, crashed_thread: int | None) -> list[LaneHandle]:
+@dataclass(frozen=True)
+class Death:
+    worker: str
+    ending: str  # Such as "was killed by SIGKILL".
+    lanes: list[WorkingLane] = field(default_factory=list)
+    was_stuck: bool = False  # The supervisor killed it over jobs that would not end.
+    was_cut_short: bool = False  # The supervisor killed it because the daemon was stopping.
+    dumped: str = ""  # The stack traces that it left.
+
+
+def assign(death: Death) -> dict[int, Interruption]:
+    """For each lane that was working."""
+    dump = stacks.Dump(death.dumped)
+    suspects = {lane.lane for lane in _suspects(death, dump.crashed_thread)}
+    found = {}
+    for lane in death.lanes:
+        kind, reason = _cause(death, lane, suspects)
+        frames = dump.backtrace(lane.thread, lane.lane) if Interruption(kind, reason).is_failure else []
+        found[lane.lane] = Interruption(
+            kind, reason, bounded_backtrace(frames), death.worker, round(lane.ran_for, 6)
+        )
+    return found
+
+
+def _suspects(death: Death, crashed_thread: int | None) -> list[WorkingLane]:
     """The lanes that may have cost the process its life."""
-    running = [lane for lane in worker.lanes if lane.slot.state in (State.RUNNING, State.HELD)]
-    if worker.kill_at:
-        return [lane for lane in running if lane.is_overrunning]
-    if worker.is_cut_short:
+    if death.was_stuck:
+        return [lane for lane in death.lanes if lane.is_overrunning]
+    if death.was_cut_short:
         return []
-    return [lane for lane in running if lane.slot.thread == crashed_thread] or running
+    return [lane for lane in death.lanes if lane.thread == crashed_thread] or death.lanes
 
 
-def _cause(worker: WorkerHandle, lane: LaneHandle, suspects: list[LaneHandle]) -> tuple[str, str]:
-    slot = lane.slot
+def _cause(death: Death, lane: WorkingLane, suspects: set[int]) -> tuple[str, str]:
     how = (
         f"killed after {format_duration(KILL_AFTER)} more"
-        if worker.kill_at
-        else f"its worker {worker.ending}"
+        if death.was_stuck
+        else f"its worker {death.ending}"
     )
-    if slot.is_cancelled:
-        return metadata.CANCELLED, f"cancelled by an operator; {how}"
-    if lane.is_overrunning and (slot.is_at_fault or suspects == [lane]):
-        return metadata.TIMED_OUT, f"timed out after {format_duration(slot.deadline - slot.started)}; {how}"
-    if suspects == [lane]:
-        return metadata.CRASHED, f"the worker {worker.ending}"
-    if lane in suspects:
-        return metadata.SUSPECT, f"its worker {worker.ending} with {len(suspects)} jobs running"
-    if worker.is_cut_short:
-        return metadata.INTERRUPTED, "the daemon stopped before it finished"
-    return metadata.INTERRUPTED, f"its worker {worker.ending} over another job"
+    is_only_suspect = len(suspects) == 1 and lane.lane in suspects
+    if lane.is_cancelled:
+        return CANCELLED, f"cancelled by an operator; {how}"
+    if lane.is_overrunning and (lane.is_at_fault or is_only_suspect):
+        return TIMED_OUT, f"timed out after {format_duration(lane.timeout)}; {how}"
+    if is_only_suspect:
+        return CRASHED, f"the worker {death.ending}"
+    if lane.lane in suspects:
+        return SUSPECT, f"its worker {death.ending} with {len(suspects)} jobs running"
+    if death.was_cut_short:
+        return INTERRUPTED, "the daemon stopped before it finished"
+    return INTERRUPTED, f"its worker {death.ending} over another job"

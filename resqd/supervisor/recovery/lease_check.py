@@ -1,46 +1,36 @@
-"""Mends this daemon's leases after Redis has gone back to an older state, or come back empty.
-
-A busy lane mends its own with its next claim. That leaves those of idle lanes, and of workers that are gone.
-"""
+"""Mends this daemon's leases after Redis has gone back to an older state, or come back empty."""
 
 from functools import partial
 
-from resqd.ipc.slots import State
-from resqd.store import Server, leases
+from resqd.store import Server, daemons
 from resqd.supervisor.children.table import ProcessTable
-from resqd.supervisor.recovery import closing
-from resqd.wire.metadata import INTERRUPTED, Interruption
+from resqd.supervisor.loop import Loop
+from resqd.supervisor.recovery.recoverer import Recoverer
+from resqd.supervisor.threads.executor import RedisExecutor
 
 
 class LeaseCheck:
-    def __init__(self, server: Server, crew: ProcessTable) -> None:
-        self._server, self._crew = server, crew
-        self._is_due = False
-        self.dead_after = 0.0
+    def __init__(
+        self,
+        server: Server,
+        daemon: str,
+        executor: RedisExecutor,
+        loop: Loop,
+        table: ProcessTable,
+        recoverer: Recoverer,
+    ) -> None:
+        self._server, self._daemon, self._executor = server, daemon, executor
+        self._loop, self._table, self._recoverer = loop, table, recoverer
 
     def request(self) -> None:
         """From any thread."""
-        if not self._is_due:
-            self._is_due = True
-            self._crew.executor.submit(self._read)
+        self._executor.submit(self._read)
 
     def _read(self) -> None:
-        self._is_due = False
-        # Redis is read before the lanes are listed, so a worker that has just started is never unknown.
-        stored = leases.batch_numbers(self._server, self._crew.daemon)
-        self._crew.loop.call_soon(partial(self._compare, stored))
+        # Redis is read before the workers are listed, so one that has just started is never unknown.
+        self._loop.call_soon(partial(self._compare, daemons.workers_of(self._server, self._daemon)))
 
-    def _compare(self, stored: dict[str, int]) -> None:
-        for worker in self._crew.workers:
-            for lane in worker.lanes:
-                cursor, batch = lane.slot.cursor, stored.pop(lane.id, -1)
-                if worker.is_serving and cursor.state == State.IDLE and batch < cursor.batch:
-                    self._crew.executor.submit(partial(self._catch_up, lane.id, cursor.batch))
-        for lane_id in stored:
-            mark = Interruption(INTERRUPTED, "Redis went back to a time when it was running", worker=lane_id)
-            self._crew.executor.submit(partial(closing.recover, self._server, lane_id, None, mark))
-
-    def _catch_up(self, lane_id: str, batch: int) -> None:
-        """Repeat the lane's last claim, which found nothing. That returns whatever the lease still holds."""
-        leases.register(self._server, lane_id, self._crew.daemon, batch, self.dead_after)
-        leases.claim(self._server, lane_id, batch, 0, leases.Sources.of([]), leases.Ending())
+    def _compare(self, stored: list[str]) -> None:
+        self._table.have_workers_check_in()  # Each mends its own.
+        for worker in set(stored) - {worker.id for worker in self._table.workers}:
+            self._recoverer.recover_unknown(worker)

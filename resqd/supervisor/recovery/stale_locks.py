@@ -65,7 +65,7 @@ def _is_served_elsewhere(server: Server, queue: str) -> bool:
 
 def _is_alive(server: Server, heartbeat: str) -> bool:
     beat = read_time(heartbeat)  # Only Ruby's workers have one.
-    return beat is None or workers.now(server) - beat < _PRUNED_AFTER
+    return beat is None or server.now() - beat < _PRUNED_AFTER
 
 
 def _parts(holders: list[bytes]) -> list[list[bytes]]:

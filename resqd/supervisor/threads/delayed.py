@@ -2,11 +2,15 @@
 
 from resqd.errors import InvalidPayload, error_name
 from resqd.logs import log
+from resqd.model import ids
+from resqd.model.job import Job
 from resqd.model.outcome import Outcome
 from resqd.store import Server, delayed, plugin_locks
+from resqd.store.delayed import Delayed
 from resqd.store.job_lists import Move
 from resqd.store.server import Refused
-from resqd.wire.records import Failure, failure_record
+from resqd.wire.payload import LARGE
+from resqd.wire.records import UNREADABLE, ErrorReport, failure_record
 
 
 class DelayedMover:
@@ -22,7 +26,7 @@ class DelayedMover:
             self._look_for_schedulers(self._cursor)
             return 0
         if due:
-            delayed.move_delayed(self._server, [(one, self._route(one.entry)) for one in due])
+            delayed.move_delayed(self._server, list(map(self._route, due)))
         return wait
 
     def _look_for_schedulers(self, cursor: bytes) -> None:
@@ -33,10 +37,12 @@ class DelayedMover:
             cursor = plugin_locks.START
         self._cursor = None if cursor == plugin_locks.START else cursor
 
-    def _route(self, entry: bytes) -> Move:
+    def _route(self, one: Delayed) -> tuple[Delayed, Move]:
         try:
-            return delayed.route(entry, self._server.suffix)
+            return one, delayed.route(one.entry, self._server.suffix)
         except InvalidPayload as error:
-            failure = Failure.bounded(error_name(InvalidPayload), str(error), [])
-            log.error("delayed.invalid", error=failure.error)
-            return Outcome("fail", failure_record(entry, failure, self._worker, "delayed"))
+            whole, job = delayed.in_full(self._server, one), Job(UNREADABLE, [], "delayed", ids.token())
+            report = ErrorReport.bounded(error_name(InvalidPayload), str(error), [])
+            log.error("delayed.invalid", id=job.id, error=report.error)
+            record = failure_record(whole.entry, job, report, self._worker, len(whole.entry) < LARGE)
+            return whole, Outcome("fail", record)

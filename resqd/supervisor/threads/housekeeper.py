@@ -21,16 +21,13 @@ class Housekeeper:
         self._server, self._check_leases = server, check_leases
         self._tasks: dict[Hashable, Iterator[None]] = {}
         self._cursor = plugin_locks.START
-        self._leases_at = 0.0
+        self._leases_at = time.monotonic() + _LEASES_EVERY
         self._stopped = threading.Event()
-
-    def start(self) -> None:
-        threading.Thread(target=self._run, name="housekeeper", daemon=True).start()
 
     def stop(self) -> None:
         self._stopped.set()
 
-    def _run(self) -> None:
+    def run(self) -> None:
         while not self._stopped.is_set():
             round_ends = time.monotonic() + _ROUND
             for look in (self._watch_waits, self._audit_locks, self._scan_keys, self._watch_leases):

@@ -28,9 +28,7 @@ class LogWriter:
         self._progress_at = time.monotonic()
         self._dropped = 0
         self._error: str | None = None
-        self._collector = threading.Thread(target=self._collect, name="log inlet", daemon=True)
-        self._collector.start()
-        threading.Thread(target=self._write_out, name="log outlet", daemon=True).start()
+        self._has_collected = threading.Event()
 
     def configure(self, given: settings.Log) -> None:
         logs.configure(given.level, style(given), self._put)
@@ -47,7 +45,7 @@ class LogWriter:
         # Threads that outlive the stop have no more to say.
         logs.configure("critical", "json", lambda _: None)
         self._inlet.shutdown(socket.SHUT_RD)
-        self._collector.join()
+        self._has_collected.wait()
         with self._changed:
             while self._unwritten and not self._is_stalled():
                 self._changed.wait(0.1)
@@ -66,7 +64,7 @@ class LogWriter:
     def _is_stalled(self) -> bool:
         return time.monotonic() - self._progress_at > _PATIENCE
 
-    def _collect(self) -> None:
+    def collect(self) -> None:
         partial, buffer = b"", memoryview(bytearray(2**18))  # A fresh one each time would fragment the heap.
         while size := self._inlet.recv_into(buffer):
             whole, newline, partial = (partial + buffer[:size]).rpartition(b"\n")
@@ -76,8 +74,9 @@ class LogWriter:
             self._put(whole + newline, 2 * _FULL)
             if size < 2**17:
                 time.sleep(0.002)  # Waking for each line would cost more than the line.
+        self._has_collected.set()
 
-    def _write_out(self) -> None:
+    def write_out(self) -> None:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._chunks)

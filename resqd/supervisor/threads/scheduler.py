@@ -10,23 +10,21 @@ from resqd.errors import StoreError
 from resqd.store import Server, delayed, schedules
 from resqd.supervisor.threads.delayed import DelayedMover
 from resqd.supervisor.threads.outage import Outage
-from resqd.supervisor.threads.schedules import Timer
+from resqd.supervisor.threads.timer import Timer
 
 _RETRY_AFTER = 0.25
-_KNOWN_SCHEDULES = "schedules-1"  # The digit is the version of the format: one key on each line.
 
 
 class Scheduler:
-    def __init__(self, server: Server, outage: Outage, worker: str, state: Path) -> None:
+    def __init__(self, server: Server, outage: Outage, worker: str, known_file: Path) -> None:
         """`worker` is the name in the failure record of a bad delayed entry."""
         self._server, self._outage = server, outage
         self._mover = DelayedMover(server, worker)
-        self._known_file = state / _KNOWN_SCHEDULES
+        self._known_file = known_file
         self._wake = threading.Event()
         self._is_stopped = False
         self._known = self._read_known()
         self.schedules: list[Timer] = []
-        threading.Thread(target=self._run, name="timekeeper", daemon=True).start()
 
     def wake(self) -> None:
         self._wake.set()
@@ -34,7 +32,7 @@ class Scheduler:
     def stop(self) -> None:
         self._is_stopped = True
 
-    def _run(self) -> None:
+    def run(self) -> None:
         wait = math.inf
         while True:
             self._wake.wait(min(max(wait, 0), threading.TIMEOUT_MAX))

@@ -5,17 +5,20 @@ import pkgutil
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from importlib import import_module
 from types import MethodType
 from typing import Any, NamedTuple
 
-from resqd.api.arguments import CallShape, is_generator, needs_instance
-from resqd.api.definitions import POLICY_KEYS, Declared, JobDefinition, read_policy
+from resqd.api.arguments import CallShape, is_async, is_generator, needs_instance
+from resqd.api.declared import Declared
+from resqd.api.definitions import POLICY_KEYS, JobDefinition, read_policy
 from resqd.config import Config
 from resqd.config.settings import Policy
 from resqd.errors import ConfigError
-from resqd.ipc import Spec
-from resqd.model.queue_names import DEFAULT_QUEUE
+from resqd.ipc.messages import Spec
+from resqd.model.delivery import DEFAULTS, Delivery
+from resqd.model.description import JobDescription, LoadedCode
 from resqd.worker.loading import imports
 from resqd.worker.loading.decorators import refuse_skipped_decorators
 from resqd.worker.loading.discovery import job_files
@@ -27,8 +30,9 @@ class Handler(NamedTuple):
     function: Callable[..., Any]
     shape: CallShape
     policy: Policy  # What its own code says.
-    queue: str
+    delivery: Delivery  # Likewise.
     origin: str  # "module:name"
+    is_async: bool
 
 
 class Catalog(NamedTuple):
@@ -36,17 +40,17 @@ class Catalog(NamedTuple):
     modules: list[str]
     unknown_exceptions: list[str]  # Names in any retry_on that this pool's code cannot raise.
 
-    def describe(self) -> dict[str, object]:
+    def describe(self) -> LoadedCode:
         jobs = {
-            name: {
-                "queue": handler.queue,
-                "origin": handler.origin,
-                "shape": handler.shape.describe(),
-                "retry_on": handler.policy.retry_on,
-            }
-            for name, handler in self.handlers.items()
+            name: JobDescription(
+                one.origin, one.delivery, one.shape.describe(), list(one.policy.retry_on or ())
+            )
+            for name, one in self.handlers.items()
         }
-        return {"jobs": jobs, "modules": self.modules, "unknown_exceptions": self.unknown_exceptions}
+        has_async = any(one.is_async for one in self.handlers.values())
+        blocking = [one for one in Declared.middleware if has_async and not inspect.isgeneratorfunction(one)]
+        names = [getattr(one, "__qualname__", type(one).__name__) for one in blocking]
+        return LoadedCode(jobs, self.modules, self.unknown_exceptions, names)
 
 
 def load(config: Config, spec: Spec) -> Catalog:
@@ -118,7 +122,7 @@ def _class_handlers(classes: list[type], config: Config) -> Iterator[tuple[str, 
             handler = handler_for(name, job_class)
             if other != name and (section := config.job.get(other)):
                 policy = Policy.layered(handler.policy, section)
-                handler = handler._replace(policy=policy, queue=section.queue or handler.queue)
+                handler = handler._replace(policy=policy, delivery=_on_queue(handler.delivery, section.queue))
             yield name, handler
 
 
@@ -159,9 +163,9 @@ def handler_for(name: str, target: Any) -> Handler:
         raise ConfigError(f"the handler of {name} is not callable")
     origin = f"{getattr(target, '__module__', '')}:{getattr(target, '__qualname__', type(target).__name__)}"
     function = method = target
-    policy, queue = Policy(), DEFAULT_QUEUE
+    policy, delivery = Policy(), DEFAULTS
     if isinstance(target, JobDefinition):
-        function, policy, queue = target.function, target.policy, target.queue
+        function, policy, delivery = target.function, target.policy, target.target.delivery
         method = function
     elif inspect.isclass(target):
         if not callable(getattr(target, "perform", None)):
@@ -169,8 +173,9 @@ def handler_for(name: str, target: Any) -> Handler:
         function, method = _performer(target)
         policy = read_policy(name, {key: getattr(target, key) for key in POLICY_KEYS if hasattr(target, key)})
         if isinstance(method, JobDefinition):
-            policy, queue, method = Policy.layered(policy, method.policy), method.queue, method.function
-        queue = own if isinstance(own := getattr(target, "queue", None), str) else queue
+            policy, delivery = Policy.layered(policy, method.policy), method.target.delivery
+            method = method.function
+        delivery = _on_queue(delivery, getattr(target, "queue", None))
     elif needs_instance(target):
         raise ConfigError(f"{origin}, the handler of {name}, needs an instance; name a class or a function")
     if inspect.isclass(inner := inspect.unwrap(method)) and hasattr(inner, "perform"):
@@ -179,7 +184,11 @@ def handler_for(name: str, target: Any) -> Handler:
         )
     if is_generator(method):
         raise ConfigError(f"{origin} is a generator, so calling it would run none of its code")
-    return Handler(target, function, CallShape.of(method), policy, queue, origin)
+    return Handler(target, function, CallShape.of(method), policy, delivery, origin, is_async(method))
+
+
+def _on_queue(delivery: Delivery, queue: object) -> Delivery:
+    return replace(delivery, queue=queue) if isinstance(queue, str) else delivery
 
 
 def _performer(job_class: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:

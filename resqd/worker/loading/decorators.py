@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from functools import cache
 from types import ModuleType
 
-from resqd.api.definitions import Declaration, Declared, JobDefinition
+from resqd.api.declared import Declaration, Declared
+from resqd.api.definitions import JobDefinition
 from resqd.errors import ConfigError
 
 _DEEPEST_WRAPPING = 9  # References to follow. A closure takes three for each decorator.

@@ -12,38 +12,42 @@ from typing import NoReturn
 from resqd import ipc
 from resqd.api.client import Client, fix_default_client
 from resqd.errors import StoreError
+from resqd.ipc import messages
+from resqd.ipc.channel import Channel
 from resqd.logs.tracebacks import report
 from resqd.model import ids
 from resqd.store import leases
 from resqd.system import offspring, processes
-from resqd.worker import lifecycle
-from resqd.worker.context import Shared
-from resqd.worker.process import Worker
+from resqd.worker import lifecycle, process
+from resqd.worker.context import Setup
+from resqd.worker.lifecycle import Preloaded
+from resqd.worker.loading.preloading import Preload
 
 
 class Template:
-    def __init__(self, spec: ipc.Spec, channel: ipc.Channel) -> None:
+    def __init__(self, spec: messages.Spec, channel: Channel) -> None:
         self._spec, self._channel = spec, channel
-        self._shared = Shared(spec, channel)
-        fix_default_client(Client.from_server(self._shared.server))
+        self._setup = Setup.of(spec, channel)
+        self._preloaded: Preloaded | None = None
+        fix_default_client(Client.from_server(self._setup.server))
 
     def run(self) -> None:
         if self._spec["preload"] != "false":
-            preload = self._shared.preload
-            with preload.watching():
-                self._shared.load()
-            self._shared.server.close()
+            imports = Preload()
+            with imports.watching():
+                self._preloaded = Preloaded(lifecycle.load(self._setup), imports)
+            self._setup.server.close()
             gc.collect()  # Garbage may hold files open.
-            if self._spec["preload"] == "auto" and (obstacle := preload.obstacle()):
-                self._channel.send("cannot_preload", why=f"importing left {obstacle}")
+            if self._spec["preload"] == "auto" and (obstacle := imports.obstacle()):
+                self._channel.send(messages.CannotPreload(f"importing left {obstacle}"))
                 return
-            preload.finish()
-        if self._shared.config.code(self._spec["pool"]).virtualenv:
+            imports.finish()
+        if self._setup.config.code(self._spec["pool"]).virtualenv:
             self._try_redis()
-        leases.prepare(self._shared.server)
+        leases.prepare(self._setup.server)
         gc.collect()
         gc.freeze()  # Else the collector would touch, and so copy, every page in every worker.
-        self._channel.send("ready")
+        self._channel.send(messages.Ready())
         while True:
             name, descriptors, _, _ = socket.recv_fds(self._channel.socket, ids.TOKEN_LENGTH, 3)
             if not name:
@@ -54,10 +58,10 @@ class Template:
 
     def _try_redis(self) -> None:
         try:
-            self._shared.server.call("PING")
+            self._setup.server.call("PING")
         except StoreError as error:
-            self._channel.send("no_redis", message=f"its virtualenv's Python {error}", backtrace=[])
-        self._shared.server.close()
+            self._channel.send(messages.NoRedis(f"its virtualenv's Python {error}"))
+        self._setup.server.close()
 
     def _fork(self, slot_file: str, channel: int, output_read: int, output_write: int) -> None:
         """Fork twice, so that the worker becomes the supervisor's child and outlives this process."""
@@ -67,7 +71,7 @@ class Template:
                     os.waitpid(between, 0)
                 return
         except OSError as error:
-            report(ipc.Channel(socket.socket(fileno=os.dup(channel))), error)
+            report(Channel(socket.socket(fileno=os.dup(channel))), error)
             return
         # The number is the template's, and the socket object that holds it goes on to serve the worker.
         os.dup2(channel, ipc.CHANNEL_FD, inheritable=False)
@@ -90,28 +94,27 @@ class Template:
             time.sleep(0.0001)
         processes.die_with(self._spec["supervisor"])
         offspring.label(self._spec["daemon"])
-        self._shared.capture.print_to(output_write)
+        self._setup.capture.print_to(output_write)
         os.close(output_write)
         os.close(channel)
         os.set_inheritable(output_read, False)
-        if self._shared.pool.threads == 1:
-            self._shared.capture.watch_pipe(output_read)
-        self._shared.attach(slot_file)
-        Worker(self._shared).run()
+        if self._setup.pool.threads == 1:
+            self._setup.capture.watch_pipe(output_read)
+        process.run(self._setup, self._preloaded, slot_file)
 
 
 def main() -> NoReturn:
-    for descriptor in (ipc.CHANNEL_FD, ipc.LOG_FD, ipc.WAKE_READ_FD, ipc.WAKE_WRITE_FD):
+    for descriptor in ipc.RESERVED_FDS:
         os.set_inheritable(descriptor, False)
     with open(ipc.SPEC_FD, "rb") as file:
-        spec: ipc.Spec = json.load(file)
+        spec: messages.Spec = json.load(file)
     processes.die_with(spec["supervisor"])
     processes.set_title(f"resqd: template {spec['pool']}")
     # These are for the supervisor, but may be sent to every process. Subprocesses would inherit SIG_IGN.
     for number in ipc.CONTROL_SIGNALS:
         signal.signal(number, lambda *_: None)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
-    channel = ipc.Channel(socket.socket(fileno=ipc.CHANNEL_FD))
+    channel = Channel(socket.socket(fileno=ipc.CHANNEL_FD))
     try:
         Template(spec, channel).run()
     except lifecycle.Finished:

@@ -20,3 +20,7 @@ end
 local function heartbeat_date(time)
   return date('%04d-%02d-%02dT%02d:%02d:%02d+00:00', time)
 end
+
+local function started_date(time)
+  return date('%04d-%02d-%02d %02d:%02d:%02d +0000', time)
+end

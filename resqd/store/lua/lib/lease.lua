@@ -1,97 +1,121 @@
--- A lease is a hash that holds the one batch a worker has claimed:
---   daemon    its owner
---   batch     the number of the claim
---   queue     the queue's name, without the priority suffix
---   source    the stored name of the list or sorted set that it came from
---   jobs      payloads and scores (for a sorted set), in MessagePack
---   size      how many of them are still the worker's; a trim lowers it
---   settled   how many of them have been finished
---   limited   set if the worker holds one of the queue's max_running places
---   running   what the supervisor has published about the running job
--- uses: write, unique, finish
+-- A lease is a hash that holds all the jobs that one worker process has claimed:
+--   v          2, the version of this format
+--   owner      its daemon
+--   number     the number of its last claim
+--   0, 1, ...  the batch of each lane that has one; see `pack_batch`
+-- uses: names, write, unique, finish, limits, verdicts, lease_v1
 
-local function read_lease(worker)
+local function open_lease(worker)
   local key = KEY.lease .. worker
-  local field = redis.call('HMGET', key, 'daemon', 'batch', 'queue', 'source', 'size', 'settled', 'limited', 'running')
-  return field[1] and {
-    key = key, worker = worker, daemon = field[1], batch = tonumber(field[2]), queue = field[3], source = field[4],
-    size = tonumber(field[5]), settled = tonumber(field[6]), limited = field[7], running = field[8],
+  local field = redis.call('HMGET', key, 'owner', 'number')
+  if not field[1] then return open_v1_lease(worker) end
+  return { key = key, worker = worker, daemon = field[1], number = tonumber(field[2]), runs = 0 }
+end
+
+-- A batch is a run of MessagePack values:
+--   number     of the claim that took it
+--   index      its place among that claim's batches
+--   source     the stored name of the list or sorted set that it came from
+--   settled    how many of its jobs have been finished
+--   size       how many are still the worker's; a trim lowers it
+--   start      the time that was counted for each job against the queue's rate, or false
+--   has_place  whether it holds one of the queue's max_running places
+-- and then its payloads and its scores. Those are unpacked only when needed.
+local pack_batch = cmsgpack.pack
+
+local function unpack_batch(lease, lane, packed)
+  local rest, number, index, source, settled, size, start, has_place = cmsgpack.unpack_limit(packed, 7)
+  return {
+    lane = lane, number = number, index = index, source = source, settled = settled, size = size, start = start,
+    place = has_place and lease.worker .. ' ' .. lane, packed = packed, rest = rest,
   }
 end
 
--- Unpacked only when needed: a batch of plain jobs that all succeed is settled by its count.
-local function payloads_of(lease)
-  if not lease.payloads then
-    lease.payloads, lease.scores = cmsgpack.unpack(redis.call('HGET', lease.key, 'jobs'))
+local function batch_in(lease, lane)
+  local packed = redis.call('HGET', lease.key, lane)
+  return packed and unpack_batch(lease, lane, packed)
+end
+
+-- The latest first, so that giving them back one by one restores the order of their queue.
+local function all_batches(lease)
+  if lease.batches then return lease.batches end
+  local batches, fields = {}, redis.call('HGETALL', lease.key)
+  for i = 1, #fields, 2 do
+    if tonumber(fields[i]) then batches[#batches + 1] = unpack_batch(lease, fields[i], fields[i + 1]) end
   end
-  return lease.payloads, lease.scores
+  table.sort(batches, function(a, b) return a.number > b.number or (a.number == b.number and a.index > b.index) end)
+  return batches
 end
 
-local function kept_payloads(lease)
-  return lease.size > 0 and { unpack((payloads_of(lease)), 1, lease.size) } or {}
+local function payloads_of(batch)
+  if not batch.payloads then
+    batch.payloads, batch.scores = select(2, cmsgpack.unpack_limit(batch.packed, 2, batch.rest))
+  end
+  return batch.payloads, batch.scores
 end
 
-local function job_at(lease, index)
-  local payloads, scores = payloads_of(lease)
-  return { payload = payloads[index], stored_name = lease.source, score = scores[index] }
+local function kept_payloads(batch)
+  return { unpack((payloads_of(batch)), 1, batch.size) }
 end
 
-local function count_runs(lease, runs)
-  redis.pcall('INCRBY', KEY.processed_count, runs)
-  redis.pcall('INCRBY', KEY.processed_count .. ':' .. lease.worker, runs)
+local function job_at(batch, index)
+  local payloads, scores = payloads_of(batch)
+  return { payload = payloads[index], stored_name = batch.source, score = scores[index] }
+end
+
+local function count_runs(lease)
+  if lease.runs == 0 then return end
+  redis.pcall('INCRBY', KEY.processed_count, lease.runs)
+  redis.pcall('INCRBY', KEY.processed_count .. ':' .. lease.worker, lease.runs)
+  lease.runs = 0
 end
 
 -- The first `done` jobs succeeded.
-local function settle(lease, done)
-  done = math.min(done, lease.size)
-  if done <= lease.settled then return end
-  count_runs(lease, done - lease.settled)
+local function settle(lease, batch, done)
+  done = math.min(done, batch.size)
+  if done <= batch.settled then return end
+  lease.runs = lease.runs + done - batch.settled
   if any_locks() then -- Without locks, success has no consequence but the count.
-    for index = lease.settled + 1, done do finish(job_at(lease, index), DONE) end
+    for index = batch.settled + 1, done do finish(job_at(batch, index), DONE) end
   end
-  lease.settled = done
+  batch.settled = done
 end
 
--- All but the first `kept` jobs return to the head of their queue, in order.
-local function give_back(lease, kept)
-  if kept >= lease.size then return end
-  local payloads, scores = payloads_of(lease)
-  local command = { scores[1] and 'ZADD' or 'LPUSH', KEY.queue .. lease.source }
-  for i = lease.size, kept + 1, -1 do
+-- All but the first `kept` jobs return to the head of their queue, in order. `started` of them had begun.
+local function give_back(batch, kept, started)
+  if kept >= batch.size then return end
+  local payloads, scores = payloads_of(batch)
+  local command = { scores[1] and 'ZADD' or 'LPUSH', KEY.queue .. batch.source }
+  for i = batch.size, kept + 1, -1 do
     command[#command + 1] = scores[i]
     command[#command + 1] = payloads[i]
   end
   keep(unpack(command))
-  redis.pcall('SADD', KEY.queues, lease.source)
-  lease.size = kept
+  redis.pcall('SADD', KEY.queues, batch.source)
+  if batch.start then refund_starts(base_name(batch.source), batch.start, batch.size - kept - started) end
+  batch.size = kept
 end
 
--- Written at once, so that a script which fails later on can be repeated.
-local function save_progress(lease)
-  redis.call('HSET', lease.key, 'settled', lease.settled, 'size', lease.size)
-end
-
--- Ends the batch as the report says:
---   done          how many jobs succeeded, from the first
---   outcome       of the next job, if it ended in another way; see lib/finish.lua
---   interrupted   payloads that replace the next ones, which were cut short
--- All jobs that have not ended go back to their queue.
-local function end_batch(lease, report)
-  if lease.size == 0 and not (lease.limited or lease.running) then return end
-  local done, outcome = report.done, report.outcome
-  settle(lease, done)
-  if outcome and done == lease.settled and done < lease.size then
-    lease.settled = done + 1
-    if outcome.kind ~= 'snooze' then count_runs(lease, 1) end
+-- Ends a batch as its report says, and gives back all of its jobs that have not ended:
+--   done            how many jobs succeeded, from the first
+--   outcome         of the next job, if it ended in another way; see lib/finish.lua
+--   interrupted     payloads that replace the next ones, which were cut short
+--   needs_verdict   whether the first of those crashed or was killed; see lib/verdicts.lua
+local function end_batch(lease, batch, report)
+  local done, outcome, interrupted = report.done, report.outcome, report.interrupted or {}
+  settle(lease, batch, done)
+  if outcome and done == batch.settled and done < batch.size then
+    batch.settled = done + 1
+    if outcome.kind == 'fail' or outcome.kind == 'retry' then lease.runs = lease.runs + 1 end
     if outcome.kind == 'fail' then redis.pcall('INCR', KEY.failed_count .. ':' .. lease.worker) end
-    finish(job_at(lease, done + 1), outcome, lease.worker .. ' ' .. lease.batch)
+    if outcome.kind == 'postpone' and batch.start then refund_starts(base_name(batch.source), batch.start, 1) end
+    finish(job_at(batch, done + 1), outcome, lease.worker .. ' ' .. batch.lane .. ' ' .. batch.number)
   end
-  for offset, payload in ipairs(done < lease.size and report.interrupted or {}) do
-    payloads_of(lease)[done + offset] = payload
+  if done < batch.size then
+    for offset, payload in ipairs(interrupted) do payloads_of(batch)[done + offset] = payload end
+    if report.needs_verdict then request_verdict(job_at(batch, done + 1)) end
   end
-  give_back(lease, lease.settled)
-  save_progress(lease)
-  if lease.limited then redis.pcall('SREM', KEY.running .. lease.queue, lease.worker) end
-  if lease.running then redis.call('DEL', KEY.worker .. lease.worker) end
-  if lease.limited or lease.running then redis.call('HDEL', lease.key, 'limited', 'running') end
+  give_back(batch, batch.settled, #interrupted)
+  if batch.place then redis.pcall('SREM', KEY.running .. base_name(batch.source), batch.place) end
+  redis.call('HDEL', lease.key, batch.lane)
 end

@@ -6,8 +6,10 @@ local function note_plugin_locks()
   expire_after(KEY.plugin_locks, 24 * 3600)
 end
 
+-- Returns whether any of them existed.
 local function release_plugin_locks(names)
   local released = 0
   for _, name in ipairs(names) do released = released + redis.call('DEL', KEY.namespace .. name) end
   if released > 0 then note_plugin_locks() end
+  return released > 0
 end

@@ -15,19 +15,22 @@ local function search_key(key, first, last, visit)
   return #entries, bytes
 end
 
-local function search_packed(packed, visit)
-  for _, payload in ipairs(cmsgpack.unpack(packed)) do
-    local holder = holder_of(tostring(payload))
-    if holder then visit(holder) end
+-- In MessagePack, which keeps payloads as they are. It may also find a holder that is only mentioned.
+local function search_packed(values, visit)
+  for _, packed in ipairs(values) do
+    local _, at = string.find(packed, '"unique":"', 1, true)
+    while at do
+      local holder = string.match(packed, '^%x+%.%x+', at + 1)
+      if holder then visit(holder) end
+      _, at = string.find(packed, '"unique":"', at, true)
+    end
   end
 end
 
-local function search_leases(queue, visit)
+local function all_leases()
+  local keys = {}
   for _, daemon in ipairs(redis.call('ZRANGE', KEY.daemons, 0, -1)) do
-    for _, worker in ipairs(redis.call('SMEMBERS', KEY.leases .. daemon)) do
-      if redis.call('HGET', KEY.lease .. worker, 'queue') == queue then
-        search_packed(redis.call('HGET', KEY.lease .. worker, 'jobs'), visit)
-      end
-    end
+    for _, worker in ipairs(redis.call('SMEMBERS', KEY.leases .. daemon)) do keys[#keys + 1] = KEY.lease .. worker end
   end
+  return keys
 end

@@ -1,6 +1,7 @@
 -- The waiting set holds jobs by the time at which they are due. A member is one line of JSON,
 -- [token, stored queue name, score or ""], and then the payload. The token keeps equal jobs apart.
 -- If the job waits for a delay and not for a set time, the token ends in "+" and that delay.
+-- If it is to return to the head of its queue, the token starts with "<".
 -- uses: clock, write
 
 local function add_waiting(job, token, due, delay)
@@ -16,7 +17,10 @@ end
 
 local function waiting_job(member)
   local header, line_end = read_header(member)
-  return { stored_name = header[2], score = header[3] ~= '' and header[3], payload = string.sub(member, line_end + 1) }
+  return {
+    stored_name = header[2], score = header[3] ~= '' and header[3], payload = string.sub(member, line_end + 1),
+    is_first = string.sub(header[1], 1, 1) == '<',
+  }
 end
 
 local function waiting_delay(member)

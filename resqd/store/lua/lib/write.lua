@@ -20,11 +20,12 @@ end
 --   payload       its bytes, which scripts never parse, because Lua's JSON rounds large integers
 --   stored_name   its queue's name, with the priority suffix if it has a score
 --   score         its priority as text, or nothing in a plain list
+--   is_first      set if it goes to the head of a plain list instead
 local function push(job)
   redis.pcall('SADD', KEY.queues, job.stored_name)
   if job.score then
     keep('ZADD', KEY.queue .. job.stored_name, job.score, job.payload)
   else
-    keep('RPUSH', KEY.queue .. job.stored_name, job.payload)
+    keep(job.is_first and 'LPUSH' or 'RPUSH', KEY.queue .. job.stored_name, job.payload)
   end
 end
