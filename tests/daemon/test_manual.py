@@ -12,7 +12,7 @@ import tomli
 from resqd import config
 from tests.support.producers import pip_installed
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PAGES = {page.name: page for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 
 

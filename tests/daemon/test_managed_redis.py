@@ -11,7 +11,7 @@ import resqd
 from tests.support.redis_server import free_port
 from tests.support.waiting import tool
 
-MANUAL = Path(__file__).parent.parent / "docs/redis.md"
+MANUAL = Path(__file__).parents[2] / "docs/redis.md"
 
 
 def certificate(folder, name, *options):

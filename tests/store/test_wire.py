@@ -15,7 +15,7 @@ from resqd.wire.plugin_locks import lock_names
 from tests.support import producers
 from tests.support.payloads import decode
 
-SAMPLES = json.loads(Path(__file__).with_name("wire_samples.json").read_text())
+SAMPLES = json.loads((Path(__file__).parents[1] / "support/wire_samples.json").read_text())
 
 ECHO = """
     import resqd

@@ -12,6 +12,7 @@ from resqd.store import Server, leases
 from resqd.store.pauses import Limit
 from resqd.wire.plugin_locks import lock_names
 from resqd.wire.records import ErrorReport, failure_record
+from tests.support.failures import fail, record
 
 ALL = Filter()
 THEN = datetime(2027, 1, 2, 3, 48, 46, tzinfo=UTC).timestamp()
@@ -22,23 +23,6 @@ def admin(redis):
     made = Admin(redis.url)
     yield made
     made.close()
-
-
-def record(job="Note", *args, **changes):
-    fields = {
-        "failed_at": "2027/01/02 03:48:46 UTC",
-        "payload": {"class": job, "args": args},
-        "exception": "ValueError",
-        "error": "bad",
-        "backtrace": ["app.py:1:in `run'"],
-        "worker": "app1:1:default",
-        "queue": "default",
-    }
-    return json.dumps(fields | changes, separators=(",", ":"))
-
-
-def fail(redis, *records):
-    redis.client.rpush("resque:failed", *records)
 
 
 def firsts(entries):

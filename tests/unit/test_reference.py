@@ -13,7 +13,7 @@ from resqd.cli.app import app
 from resqd.reference import roff
 from resqd.reference.sections import entries
 
-CHECKOUT = Path(__file__).parent.parent
+CHECKOUT = Path(__file__).parents[2]
 
 
 def generate(name):

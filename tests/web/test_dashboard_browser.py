@@ -3,9 +3,9 @@
 import pytest
 from selenium.common import NoSuchElementException, StaleElementReferenceException
 
+from tests.support.failures import fail, record
 from tests.support.waiting import tool, until
 from tests.support.web import PASSWORD, Visitor, chromium, with_dashboard
-from tests.test_admin import fail, record
 
 
 class Page:

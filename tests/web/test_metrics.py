@@ -33,7 +33,7 @@ def test_counters_outlast_workers_reloads_and_the_web_process(daemon, redis):
     assert found["resqd_job_duration_seconds_bucket", "+Inf", "default"] == 4
     assert found["resqd_worker_restarts_total", "default"] == found["resqd_reloads_total", "ok"] == 1
     assert found[("resqd_failed_jobs",)] == 2
-    alerts = (Path(__file__).parents[1] / "docs/alerts.yml").read_text()
+    alerts = (Path(__file__).parents[2] / "docs/alerts.yml").read_text()
     assert set(re.findall(r"\bresqd_\w+", alerts)) <= {key[0] for key in found}
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from tests.support.failures import fail, record
 from tests.support.redis_server import free_port
 from tests.support.web import PASSWORD, Visitor, with_dashboard
-from tests.test_admin import fail, record
 
 PAGES = ["/", "/queues", "/queue?queue=default", "/running", "/failed", "/failed/groups", "/delayed"]
 ACTIONS = ["/pause", "/resume", "/cancel", "/queue/remove", "/failed/retry", "/failed/remove", "/delayed/run"]

@@ -11,7 +11,7 @@ from contextlib import suppress
 import pytest
 
 from tests.support.daemon import RESQD
-from tests.test_admin import fail, record
+from tests.support.failures import fail, record
 
 
 def ask(daemon, name, *args, **options):

@@ -1,0 +1,1 @@
+"""Tests that need a Redis, but no daemon."""
