@@ -12,7 +12,6 @@ from collections import deque
 from contextlib import suppress
 
 DELAY = 0.00085  # timer slack and the extra hop supply the rest; the benchmark reports the real figure
-NAP = 0.0002  # when busy, waking for every message would cost more than forwarding it
 
 
 class Proxy:
@@ -26,8 +25,8 @@ class Proxy:
 
     def serve(self):
         while True:
-            if self.held:
-                time.sleep(min(NAP, max(0, self.held[0][0] - time.monotonic())))
+            if self.held:  # Unlike epoll, select can wait for less than a millisecond.
+                select.select([self.poller], [], [], max(0, self.held[0][0] - time.monotonic()))
             for descriptor, _ in self.poller.poll(0 if self.held else None):
                 if descriptor in self.routes:
                     self.receive(*self.routes[descriptor])
