@@ -40,7 +40,7 @@ class Enqueued:
 class Queues:
     def __init__(self) -> None:
         self.jobs: list[Enqueued] = []  # In the order of enqueueing.
-        self._holders: dict[str, Enqueued] = {}  # By lock.
+        self._holders: dict[str, tuple[int, Enqueued]] = {}  # By lock, with where each was last in `jobs`.
         self._runs = 0
         self._is_draining = False
 
@@ -91,10 +91,7 @@ class Queues:
         added, delivery = 0, target.delivery
         for payload in command.payloads:
             job = read_job(parse(payload), delivery.queue, "", revive=True)
-            lock = _lock_of(job)
-            if lock in self._holders and not self._is_draining:
-                self._forget_removed()
-            if lock not in self._holders:
+            if not self._is_locked(lock := _lock_of(job)):
                 captured = Enqueued(
                     job.name,
                     job.all_arguments,
@@ -104,15 +101,27 @@ class Queues:
                     delivery.at,
                     payload,
                 )
+                if lock:
+                    self._holders[lock] = len(self.jobs), captured
                 self.jobs.append(captured)
-                self._holders |= {lock: captured} if lock else {}
                 added += 1
         return added
 
+    def _is_locked(self, lock: str) -> bool:
+        if lock in self._holders and not self._is_draining:
+            index, holder = self._holders[lock]
+            if index >= len(self.jobs) or self.jobs[index] is not holder:
+                self._forget_removed()
+        return lock in self._holders
+
     def _forget_removed(self) -> None:
         """A test may take jobs out of the list itself, which releases their locks."""
-        present = set(map(id, self.jobs))
-        self._holders = {lock: holder for lock, holder in self._holders.items() if id(holder) in present}
+        indexes = {id(captured): index for index, captured in enumerate(self.jobs)}
+        self._holders = {
+            lock: (indexes[id(holder)], holder)
+            for lock, (_, holder) in self._holders.items()
+            if id(holder) in indexes
+        }
 
 
 @contextmanager

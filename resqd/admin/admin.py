@@ -94,7 +94,7 @@ class Admin:
 
     def cancel(self, id: str) -> Cancellation:
         """Stop or remove the job with that id, and record it as failed. Raises Error if there is none."""
-        # In the order in which jobs move, so that one cannot slip past.
+        # Look in the order in which jobs move, so that one which moves meanwhile is still found.
         for look in (self._cancel_running, self._cancel_delayed, self._cancel_queued, self._cancel_running):
             if cancellation := look(id):
                 return cancellation

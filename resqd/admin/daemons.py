@@ -20,7 +20,7 @@ def ask_local(file: Path | None, at: Path | None = None) -> DaemonStatus | None:
 
 
 def read_all(server: Server, local: DaemonStatus | None) -> list[DaemonStatus]:
-    """`local` is fresher than its heartbeat."""
+    """Every daemon's last heartbeat, but for `local`, whose own answer is fresher."""
     found = {
         one.id: replace(one, state="silent") if one.silence > _SILENT_AFTER else one
         for one in daemons.statuses(server)

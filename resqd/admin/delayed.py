@@ -15,7 +15,8 @@ from resqd.store import Server, delayed, job_lists
 from resqd.store.job_lists import RUN_NOW, Move, Waiting
 from resqd.wire.payload import parse_leniently
 
-_MOST_COUNTED = 10_000  # Seconds. Each later one counts as one job, so that counting stays quick.
+# resque-scheduler has a list for each second. Beyond this many, each counts as one job, to stay quick.
+_MOST_COUNTED = 10_000
 
 
 class Delayed:
@@ -71,8 +72,8 @@ class Delayed:
         return Source(job_lists.waiting(self._server), read)
 
     def _scheduled(self, where: Filter) -> Iterator[Source[DelayedJob]]:
-        for due, jobs in job_lists.delayed(self._server, where.place):
-            if where.place is not None and due > where.place:
+        for due, jobs in job_lists.delayed(self._server, where.position):
+            if where.position is not None and due > where.position:
                 return
             yield Source(jobs, partial(self._read, due=due))
 

@@ -18,7 +18,7 @@ from resqd.store.server import text
 from resqd.wire.priority import members
 from resqd.wire.records import payload_to_retry
 
-_MOST_GROUPS = 10_000  # Names come from payloads, so there may be no end to them.
+_MOST_GROUPS = 10_000  # Names come from payloads, so their number has no limit of its own.
 
 _decode = json.JSONDecoder(strict=False).decode  # Whatever another Resque recorded goes back as it was.
 
@@ -84,8 +84,8 @@ class Failed:
 
     def _source(self, where: Filter) -> Source[Failure]:
         jobs, suffix = job_lists.failed(self._server), self._server.suffix
-        if where.place is not None:  # It can only have moved towards the front.
-            jobs = jobs._replace(size=min(jobs.size, where.place + 1))
+        if where.position is not None:  # Since it was listed, it can only have moved towards the front.
+            jobs = jobs._replace(size=min(jobs.size, where.position + 1))
         return Source(jobs, lambda entry: read_failure(entry, suffix))
 
     def _requeue(self, entry: bytes, again: bool) -> Move | None:

@@ -36,8 +36,8 @@ class Filter:
         return any(value is not None for value in vars(self).values())
 
     @property
-    def place(self) -> int | None:
-        """Where the ref says to start looking."""
+    def position(self) -> int | None:
+        """Where the ref's entry was when it was listed: a failure's index, or a delayed job's second."""
         match = re.match(r"(\d{1,18})-", self.ref or "")
         return int(match[1]) if match else None
 
@@ -60,7 +60,7 @@ class Filter:
     def screen(self) -> Callable[[bytes], bool]:
         """A test of stored bytes, which spares most entries that cannot match from being parsed."""
         wanted = self.ref and self.ref.rpartition("-")[2]
-        # Writers escape other characters in different ways.
+        # Only ASCII letters and digits are looked for, since producers escape the rest in different ways.
         words = re.findall(
             r"(?a)\w+", " ".join(filter(None, [self.id, self.job, self.exception, self.error]))
         )

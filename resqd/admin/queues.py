@@ -29,9 +29,9 @@ class Queue:
     size: int
     prioritized: int  # The part of `size` that has a priority.
     running: int
-    is_paused: bool  # By name.
+    is_paused: bool  # By its own name, and not only because all queues are.
     state: str  # ready, busy, limited, paused, unserved or unusable.
-    why: str | None  # For any state but ready.
+    why: str | None  # The state in words, unless it is ready.
 
 
 class Queues:

@@ -14,7 +14,7 @@ from resqd.wire.payload import parse_leniently
 
 T = TypeVar("T")
 
-_PRUNED_AFTER = 300  # By Ruby.
+_PRUNED_AFTER = 300  # Ruby unregisters a worker whose heartbeat is older than this.
 _PATIENCE = 5.0
 _KILLED_WITHIN = 7.0
 

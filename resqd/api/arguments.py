@@ -111,8 +111,9 @@ class CallShape:
         self._wrapper.bind(*args, **kwargs)
         with suppress(TypeError):
             call = self._pack(args, kwargs)
-            if not isinstance(call, Named) or FILLER not in call.names:  # The decorator may shift positions.
+            if not isinstance(call, Named) or all(map(_canonical, _fillers(call))):
                 return call
+        # The call fits only the wrapper, or skips a parameter whose default is not JSON.
         if kwargs or self._ends_in_keywords(args):
             return Named([*args, dict(kwargs)], [*[None] * len(args), KEYWORDS])
         return args
@@ -208,6 +209,10 @@ def canonical_json(value: object) -> str:
     if ".0" in text:
         text = json.dumps(json.loads(text, parse_float=_plainest_number))
     return text
+
+
+def _fillers(call: Named) -> list[object]:
+    return [value for name, value in zip(call.names, call.args, strict=True) if name == FILLER]
 
 
 def _plainest_number(text: str) -> float:

@@ -28,7 +28,7 @@ class Declaration(NamedTuple):
 
 
 class Declared:
-    """All that job code has declared in this process, in order."""
+    """Each list is in the order of declaration."""
 
     everything: list[Declaration] = []  # noqa: RUF012
     jobs: list[Any] = []  # noqa: RUF012

@@ -15,7 +15,7 @@ from resqd.model.description import JobDescription
 from resqd.model.metadata import Metadata
 from resqd.store.queues import Destination, Enqueue
 from resqd.wire import activejob, metadata, payload
-from resqd.wire.priority import mark_class, members
+from resqd.wire.priority import members, with_priority
 
 _BYTES_PER_COMMAND = 2**20  # So that none blocks Redis for long.
 
@@ -26,7 +26,7 @@ class Target:
 
     name: str
     delivery: Delivery = DEFAULTS
-    shape: CallShape | None = None  # Where its code is known.
+    shape: CallShape | None = None  # None unless the job's code is known.
     lock_identity: str | None = None  # If set, this alone decides a unique job's lock.
 
     @classmethod
@@ -38,19 +38,21 @@ class Target:
     def using(self, options: Options) -> "Target":
         return replace(self, delivery=self.delivery.changed(options))
 
-    def commands(self, calls: Sequence[Call], priority_suffix: str, is_own: bool = False) -> list[Enqueue]:
+    def commands(
+        self, calls: Sequence[Call], priority_suffix: str, one_by_one: bool = False
+    ) -> list[Enqueue]:
         """Raises TypeError or ValueError for arguments that cannot be stored.
 
-        With `is_own`, even a plain job that is delayed waits in resqd's own set.
+        With `one_by_one`, every command is an `enqueue_each`, the only kind that a schedule's tick can run.
         """
         if not isinstance(self.name, str) or not self.name:
             raise TypeError(f"expected a job's name, not {self.name!r}")
         delivery = self.delivery
         to = Destination.of(delivery.queue, delivery.priority, priority_suffix)
-        name = self.name if delivery.priority is None else mark_class(self.name, delivery.priority)
+        name = self.name if delivery.priority is None else with_priority(self.name, delivery.priority)
         has_metadata = bool(delivery.unique) or Named in map(type, calls)
 
-        if delivery.is_delayed and not (has_metadata or is_own):
+        if delivery.is_delayed and not (has_metadata or one_by_one):
             entries = payload.encode(name, calls, to.stored_name)  # type: ignore[arg-type]
             return [
                 Enqueue("enqueue_delayed", to, part, delivery.at, delivery.delay)
@@ -58,7 +60,7 @@ class Target:
             ]
         payloads = self._with_metadata(name, calls) if has_metadata else payload.encode(name, calls)  # type: ignore[arg-type]
         parts = _by_size(payloads if delivery.priority is None else members(payloads))
-        if not (delivery.unique or delivery.is_delayed or is_own):
+        if not (delivery.unique or delivery.is_delayed or one_by_one):
             return [Enqueue("enqueue", to, part) for part in parts]
         unique_for = delivery.unique_for if delivery.unique else None
         return [
@@ -75,14 +77,15 @@ class Target:
         return payloads
 
     def _lock(self, call: Call) -> str:
-        name, args = self.name, _arguments(self.shape.simplest(call) if self.shape else call)
-        if name == activejob.WRAPPER:  # The wrapper itself differs each time, in its id.
-            name, _, args = activejob.unwrap(list(args))
         if self.lock_identity:
             return _digest(self.lock_identity)
+        name, args = self.name, _arguments(self.shape.simplest(call) if self.shape else call)
+        if is_wrapped := name == activejob.WRAPPER:  # The wrapper itself differs each time, in its id.
+            name, _, args = activejob.unwrap(list(args))
         if self.delivery.unique is not True:
             return _digest({"job": name, "key": self.delivery.unique})
-        return _digest([name, args] if name == self.name else _digest([name, args]))
+        lock = _digest([name, args])
+        return _digest(lock) if is_wrapped else lock  # The same names that earlier releases gave these locks.
 
 
 def _arguments(call: Call) -> Sequence[object]:

@@ -86,7 +86,7 @@ def _argument(text: str) -> object:
     try:
         return json.loads(text, parse_constant=refuse)
     except (ValueError, RecursionError):
-        # Only so that negative numbers pass does click let unknown options through.
+        # click lets unknown options through so that negative numbers can pass, so refuse the others here.
         if text.startswith("--"):
             raise click.UsageError(f"no such option: {text} (as an argument: '\"{text}\"')") from None
         return text

@@ -35,7 +35,7 @@ def failed() -> None:
 def list_(file: Path | None, as_json: bool, limit: int, **conditions: Any) -> None:
     """List failures, newest first. The default."""
     found = connect(file).failed.find(matching(conditions))
-    output.show(found, as_json, "ref failed job queue error", _failure_row, "No failures.", limit)
+    output.show(found, as_json, "ref failed job id queue error", _failure_row, "No failures.", limit)
 
 
 @failed.command()
@@ -68,6 +68,7 @@ def show(file: Path | None, as_json: bool, **conditions: Any) -> None:
         "Job": display.job_name(failure.job),
         "Arguments": display.arguments(failure.args),
         "Id": failure.id,
+        "Attempt": failure.attempt,
         "Queue": failure.queue,
         "Priority": failure.priority,
         "Failed": failure.failed_at
@@ -113,6 +114,7 @@ def _failure_row(failure: "Failure") -> list[Cell]:
         failure.ref,
         display.relative(failure.failed_at),
         display.job_name(failure.job),
+        failure.id,
         failure.queue,
         error,
     ]

@@ -90,8 +90,10 @@ class JobLines:
             record["priority"] = int(priority)  # Data frames export a column that has gaps as floats.
         if isinstance(record.get("at"), str):
             record["at"] = datetime.fromisoformat(record["at"])
-        options: Any = self._options | record
-        return self._find(name, options)
+        options: Any = dict(self._options)
+        if any(record.get(key) is not None for key in ("delay", "at")):  # Either replaces both --in and --at.
+            options |= {"delay": None, "at": None}
+        return self._find(name, options | record)
 
 
 def _why(error: Exception) -> str:

@@ -55,7 +55,7 @@ def _readings(file: Path | None) -> Iterator["Status"]:
         try:
             admin = admin or connect(file)
             yield admin.status()
-        except ConfigError as error:  # This is just when the last reload's outcome matters.
+        except ConfigError as error:  # A daemon may still be running on its old config, and can say so.
             if not (local := daemons.ask_local(file)):
                 raise
             yield Status([str(error)], [local])

@@ -10,7 +10,7 @@ from resqd.config import Config
 from resqd.errors import ConfigError, Error
 from resqd.ipc import control, messages
 from resqd.model.delivery import Options
-from resqd.model.description import JobDescription, LoadedCode
+from resqd.model.description import LoadedCode
 
 
 class Targets:
@@ -18,19 +18,19 @@ class Targets:
 
     def __init__(self, file: Path | None, config: Config) -> None:
         self._file, self._config = file, config
-        self._own = cache(self._describe)
+        self._own = cache(self._as_declared)
 
     def find(self, name: str, options: Options) -> Target:
-        description, problem = self._own(name)
+        target, problem = self._own(name)
         if problem and "queue" not in options and not self._config.queue_for(name):
             raise ConfigError(f"cannot tell the queue of {name}, so give --queue: {problem}")
-        return Target.described(name, description).using(options)
+        return target.using(options)
 
-    def _describe(self, name: str) -> tuple[JobDescription, ConfigError | None]:
+    def _as_declared(self, name: str) -> tuple[Target, ConfigError | None]:
         """Also returns why the job's code could not be read, if so."""
         with suppress(Error):
             if found := control.ask(self._file, messages.Describe(name), timeout=2).job:
-                return found, None
+                return Target.described(name, found), None
         from resqd.supervisor.review import Review
 
         pools, problem = self._loaded
@@ -39,8 +39,8 @@ class Targets:
             output.say(
                 f"The job code cannot be loaded, so any options of {name}'s own are left out.", err=True
             )
-            return description, problem
-        return description, None
+            return Target.described(name, description), problem
+        return Target.described(name, description), None
 
     @cached_property
     def _loaded(self) -> tuple[dict[str, LoadedCode], ConfigError | None]:

@@ -21,4 +21,4 @@ class LoadedCode:
     jobs: dict[str, JobDescription] = field(default_factory=dict)
     modules: list[str] = field(default_factory=list)
     unknown_exceptions: list[str] = field(default_factory=list)  # Names in a retry_on that it cannot raise.
-    blocking_middleware: list[str] = field(default_factory=list)  # Those that cost its async jobs a thread.
+    blocking_middleware: list[str] = field(default_factory=list)  # It costs each async job a thread.

@@ -49,7 +49,7 @@ class QueueSelector:
             matches = self._globs[pattern].match
             for stored in existing:
                 name = base_name(stored, self._suffix)
-                # A queue that is listed by name keeps that place, even after a glob.
+                # A queue that is listed by name keeps that position, even after a glob.
                 if name not in self.named and stored not in self.named:
                     if matches(name):
                         chosen[name] = None

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from resqd.model.units import Rate, format_duration
 
 OUTCOMES = ("done", "failed", "retrying", "snoozed")
-BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 1.0, 5.0, 15.0, 60.0, 300.0, 1800.0, math.inf)  # Of run times.
+# The upper bounds of the histogram of run times, in seconds.
+BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 1.0, 5.0, 15.0, 60.0, 300.0, 1800.0, math.inf)
 
 
 @dataclass
@@ -16,7 +17,7 @@ class PoolStatus:
     queues: list[str]
     concurrency: int
     threads: int
-    processes: int  # That are ready.
+    processes: int  # Only those that are ready.
     busy: int
     rate: float  # Runs a second.
     restarts: int

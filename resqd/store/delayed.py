@@ -42,24 +42,29 @@ def in_full(server: Server, delayed: Delayed) -> Delayed:
     return delayed._replace(entry=first) if is_same else delayed
 
 
-def route(entry: bytes, suffix: str) -> Addressed:
-    """An entry's queue and its payload there. Raises InvalidPayload."""
-    found = parse_ends(entry)
+def route(entry: bytes, suffix: str, whole: bytes | None = None) -> Addressed:
+    """An entry's queue and its payload there. Raises InvalidPayload.
+
+    If the entry is abridged and its ends do not say enough, pass all its bytes as `whole`.
+    """
+    found = parse_ends(whole or entry, ["class", "queue"])
     priority = read_job(found, "", "").priority
     if not isinstance(queue := found.get("queue"), str) or not queue:
         raise InvalidPayload('the delayed entry has no "queue"')
     try:
-        # Ruby puts the queue last, and drops it when moving. Others keep it, in whatever place.
+        # Ruby puts the queue last, and drops it when moving. Others keep it, wherever it is.
         tail = b',"queue":%s}' % compact(queue)
     except ValueError:
         raise InvalidPayload("the delayed entry's queue is not valid text") from None
-    payload = entry[: -len(tail)] + b"}" if entry.endswith(tail) else entry.strip()
+    payload = entry.strip()
+    if payload.endswith(tail):
+        payload = payload[: -len(tail)] + b"}"
     to = Destination.of(queue, priority, suffix)
     return to.with_payload(payload if priority is None else members([payload])[0])
 
 
 def move_delayed(server: Server, moves: Sequence[tuple[Delayed, Move]]) -> None:
-    tables = [as_table(delayed.entry, fate) for delayed, fate in moves]
+    tables = [as_table(delayed.entry, move) for delayed, move in moves]
     server.run("move_delayed", moves=tables, seconds=[delayed.second for delayed, _ in moves])
 
 

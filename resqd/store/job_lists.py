@@ -7,7 +7,7 @@ from resqd.model.outcome import Outcome
 from resqd.store.queues import Addressed
 from resqd.store.server import Server, text
 
-_STEP = 500  # Keys to a script call.
+_STEP = 500  # The most keys in one call of a script.
 
 Move = Addressed | Outcome | Literal["run now"]  # A stored entry joins a queue, or ends.
 RUN_NOW: Move = "run now"  # For a member of the waiting set, which knows its own queue.
@@ -31,7 +31,7 @@ class JobList(NamedTuple):
     kind: str  # Redis's name for its type.
     size: int
     is_highest_first: bool = False
-    second: str | None = None  # Of a list of delayed entries.
+    second: str | None = None  # For a list of delayed entries, when they are due.
 
 
 def failed(server: Server) -> JobList:

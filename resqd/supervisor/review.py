@@ -70,14 +70,14 @@ class Review:
             (f"queue.{name}", one.retry_on) for name, one in config.queue.items() if self._is_used(name)
         ]
         lists += [(f"job.{name}", one.retry_on) for name, one in config.job.items() if name in self._jobs]
-        places = {name: where for where, names in lists for name in names or ()}
+        sections = {name: where for where, names in lists for name in names or ()}
         everywhere = list(self._pools.values())
-        doubts = [(name, where, everywhere) for name, where in places.items()]
+        doubts = [(name, where, everywhere) for name, where in sections.items()]
         doubts += [
             (name, job.origin, [code for code in everywhere if job_name in code.jobs])
             for job_name, job in self._jobs.items()
             for name in job.retry_on or ()
-            if name not in places
+            if name not in sections
         ]
         unknown = {
             name: where

@@ -12,7 +12,7 @@ _INTERVAL, _SPAN = 2.0, 15 * 60
 
 class Sample(NamedTuple):
     at: float
-    runs: float  # A second, by the workers of every Resque.
+    runs: float  # Per second, by the workers of every Resque.
     failures: float
     queued: int
 

@@ -13,7 +13,7 @@ from resqd.admin import Admin, DaemonStatus, Queue, Totals
 from resqd.model.queue_names import QueueSelector
 from resqd.model.status import BUCKETS
 
-_MOST_QUEUES = 500  # Beyond those that a pool names. Producers can make queues without end.
+_MOST_QUEUES = 500  # That get a label, besides those that a pool names. Producers can make any number.
 _OTHERS = "(other)"
 
 

@@ -13,7 +13,7 @@ from resqd.model.metadata import NO_METADATA, Interruption, Metadata
 from resqd.wire.priority import split_member
 
 FORMAT = 1
-LONGEST = 2**19
+LONGEST = 2**19  # In bytes. Metadata is looked for only this far from the end.
 CORE, EXTRA = "resqd", "resqd_extra"
 # Each key's fields, and their names in Metadata. Scripts look for `unique` at the very end.
 _FIELDS = {
@@ -35,8 +35,8 @@ def read(document: dict[str, Any]) -> Metadata:
             known |= {names[field]: stored.pop(field) for field in names.keys() & stored.keys()}
             unknown |= {key: stored} if stored else {}
     try:
-        if (mark := known.get("interruption")) is not None:
-            known["interruption"] = Interruption(*(mark[field.name] for field in fields(Interruption)))
+        if (cut_short := known.get("interruption")) is not None:
+            known["interruption"] = Interruption(*(cut_short[one.name] for one in fields(Interruption)))
         if _is_sound(metadata := Metadata(**known, unknown=unknown or NO_METADATA.unknown)):
             return metadata
     except (TypeError, KeyError):
@@ -58,7 +58,7 @@ def as_keys(metadata: Metadata) -> dict[str, Any]:
 
 
 def append(payload: bytes, metadata: Metadata) -> bytes:
-    """`payload`, which is valid and has no metadata, with this."""
+    """Add metadata to a payload that is valid and has none yet."""
     if not (keys := as_keys(metadata)):
         return payload
     body, uuid = split_member(payload)
@@ -84,13 +84,13 @@ def split(payload: bytes) -> tuple[bytes, dict[str, Any]]:
 
 
 def _is_sound(metadata: Metadata) -> bool:
-    mark, names = metadata.interruption or Interruption("", ""), metadata.names
+    last, names = metadata.interruption or Interruption("", ""), metadata.names
     return (
-        isinstance(mark.backtrace, list)
-        and isinstance(mark.duration, int | float)
+        isinstance(last.backtrace, list)
+        and isinstance(last.duration, int | float)
         and isinstance(names, list | None)
         and isinstance(metadata.failed_attempt, int | None)
-        and all(isinstance(text, str) for text in (mark.kind, mark.reason, mark.worker, *mark.backtrace))
+        and all(isinstance(text, str) for text in (last.kind, last.reason, last.worker, *last.backtrace))
         and all(
             isinstance(text, str | None)
             for text in (metadata.id, metadata.unique, metadata.error, *(names or ()))

@@ -1,7 +1,7 @@
 """The codec: reads a job from a payload by any producer, and writes payloads as Ruby does."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any, NoReturn
 
@@ -44,9 +44,9 @@ def parse(payload: bytes) -> Any:
     return found
 
 
-def parse_ends(payload: bytes) -> Any:
+def parse_ends(payload: bytes, needed: Collection[str] = ("class",)) -> Any:
     """As `parse`, but without a large payload's arguments, so that the supervisor stays quick and small."""
-    return parse(payload) if len(payload) < LARGE else outline(payload)
+    return parse(payload) if len(payload) < LARGE else outline(payload, needed)
 
 
 def parse_leniently(entry: bytes) -> dict[str, Any]:

@@ -13,7 +13,7 @@ _clock = threading.Lock()
 _last_tick = 0
 
 
-def mark_class(name: str, priority: int) -> str:
+def with_priority(name: str, priority: int) -> str:
     return f"{name}{{{{priority}}:{priority}}}"
 
 

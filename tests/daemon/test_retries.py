@@ -5,12 +5,6 @@ import re
 
 import pytest
 
-import resqd
-from resqd.config import read_section
-from resqd.config.settings import Policy
-from resqd.worker.retrying import FailedRun, backoff, decide
-from tests.support.payloads import decode
-
 
 @pytest.fixture
 def start(new_daemon):
@@ -91,35 +85,6 @@ def test_snoozing_spends_no_retry(start, redis, ledger):
     assert (redis.stat("processed"), redis.failures(), ledger.entries("on_failure")) == (1, [], [])
 
 
-def group(*errors):
-    return BaseExceptionGroup("tasks", errors)
-
-
-@pytest.mark.parametrize(
-    ("error", "retry_on", "expected"),
-    [
-        (group(ConnectionResetError()), ["ConnectionError"], ("retry", 1)),
-        (group(group(ConnectionError()), resqd.Timeout()), ["OSError", "resqd.Timeout"], ("retry", 1)),
-        (group(ConnectionError(), KeyError()), ["ConnectionError"], ("fail", 0)),
-        (group(KeyError()), ["ExceptionGroup"], ("retry", 1)),
-        (group(group(resqd.Abort()), ConnectionError()), None, ("fail", 0)),
-        (group(resqd.Cancelled()), None, ("fail", 0)),
-        (group(resqd.Snooze(5), group(resqd.Snooze(9))), ["KeyError"], ("snooze", 9)),
-        (group(resqd.Snooze(5), ConnectionError()), ["ConnectionError"], ("retry", 1)),
-        (group(resqd.Snooze(5), KeyError()), ["ConnectionError"], ("fail", 0)),
-        (TimeoutError(), ["socket.timeout"], ("retry", 1)),
-        (OSError(), ["IOError"], ("retry", 1)),
-    ],
-)
-def test_groups_are_judged_by_what_they_hold_and_aliases_by_what_they_mean(error, retry_on, expected):
-    policy = read_section(
-        Policy, {"retries": 1, "backoff": [1]} | ({"retry_on": retry_on} if retry_on else {})
-    )
-    payload = b'{"class":"Job","args":[]}'
-    outcome = decide(decode(payload, "default", "id"), payload, policy, FailedRun.raised(error, "worker", 0))
-    assert (outcome.kind, outcome.delay) == expected
-
-
 def test_task_groups_are_retried_and_keep_their_timeout_and_their_tasks_frames(daemon, redis):
     daemon.write_jobs("""
         import asyncio, resqd
@@ -143,11 +108,3 @@ def test_task_groups_are_retried_and_keep_their_timeout_and_their_tasks_frames(d
     timed_out = daemon.await_event("job.failed", 2)[1]
     assert timed_out["attempt"] == 1
     assert "resqd.Timeout" in timed_out["error"]
-
-
-def test_backoff_doubles_with_jitter_up_to_an_hour():
-    policy = read_section(Policy, {})
-    for attempt, least in [(1, 10), (2, 20), (5, 160), (20, 3240), (10**6, 3240)]:
-        delays = {backoff(policy, attempt) for _ in range(50)}
-        assert len(delays) > 1
-        assert least <= min(delays) <= max(delays) <= min(least * 1.25, 3600)

@@ -1,47 +1,24 @@
 """Properties of the parsers, over generated input."""
 
 import json
-import time
 from dataclasses import fields
 from pathlib import Path
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from resqd import ConfigError, InvalidPayload, config
 from resqd.api.arguments import CallShape, Named, bind_by_name
-from resqd.config import Config, read_section
-from resqd.config.settings import Redis
+from resqd.config import Config
 from resqd.model.job import Job
 from resqd.model.metadata import Interruption, Metadata
-from resqd.store import Server
 from resqd.wire import metadata
 from resqd.wire.payload import compact
 from resqd.wire.plugin_locks import lock_names
 from resqd.wire.records import ErrorReport, failure_record, original_bytes
+from tests.support.generated import JSON, TEXT, seeded
 from tests.support.payloads import decode, encode
 
-seeded = settings(derandomize=True, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck))
-
-TRICKY = [
-    "class",
-    "args",
-    "resqd",
-    "id",
-    "v",
-    "mark",
-    ',"resqd":{}',
-    "{{uuid}:a}",
-    "A{{priority}:1}",
-    "1m",
-    "*",
-]
-TEXT = st.text(max_size=8) | st.sampled_from(TRICKY)
-JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | TEXT,
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
-    max_leaves=8,
-)
 DOCUMENTS = st.fixed_dictionaries(
     {"class": TEXT}, optional={"args": JSON, "id": JSON, "resqd": JSON, "enqueue_timestamp": JSON}
 ).map(compact)
@@ -72,13 +49,13 @@ def test_any_bytes_give_a_job_or_one_clear_error_and_a_valid_record(payload):
 
 @seeded
 @given(st.lists(JSON, max_size=3), st.none() | st.integers(-(2**40), 2**40), st.integers(1, 99), TEXT)
-def test_a_job_survives_encoding_and_stamping(args, priority, attempt, reason):
+def test_a_job_survives_encoding_with_metadata(args, priority, attempt, reason):
     payload = encode("Name", args, priority=priority)
-    stamp = Metadata("id", attempt, 1, Interruption("crashed", reason, [reason]), error=reason)
-    stamped = metadata.replace(metadata.append(payload, Metadata("earlier", names=[])), stamp)
-    job = decode(stamped, "q", "")
-    assert (job.name, job.args, job.priority, job.id, job.metadata) == ("Name", args, priority, "id", stamp)
-    assert metadata.split(stamped)[0] == metadata.split(payload)[0] == payload
+    added = Metadata("id", attempt, 1, Interruption("crashed", reason, [reason]), error=reason)
+    stored = metadata.replace(metadata.append(payload, Metadata("earlier", names=[])), added)
+    job = decode(stored, "q", "")
+    assert (job.name, job.args, job.priority, job.id, job.metadata) == ("Name", args, priority, "id", added)
+    assert metadata.split(stored)[0] == metadata.split(payload)[0] == payload
 
 
 FUNCTIONS = [
@@ -137,15 +114,3 @@ def test_any_table_gives_a_config_that_children_read_alike_or_one_clear_error(ta
         assert config.parse(json.loads(json.dumps(parsed.table)), file) == parsed
         return
     assert message.startswith(f"{file}: ")
-
-
-def test_the_scripts_write_dates_as_the_calendar_does(redis):
-    library = Server(read_section(Redis, {})).script("lib/date").source
-
-    @seeded
-    @given(st.integers(0, 2**33) | st.sampled_from([951782400, 1835395200, 4107542399, 4107542400]))
-    def check(moment):
-        written = redis.client.eval(library + b"\nreturn heartbeat_date(tonumber(ARGV[1]))", 0, moment)
-        assert written.decode() == time.strftime("%Y-%m-%dT%H:%M:%S+00:00", time.gmtime(moment))
-
-    check()

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import itertools
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import resqd
-from resqd.testing import Enqueued
+from resqd.testing import Enqueued, capture
 from tests.support.waiting import lacking
 
 seen = []
@@ -103,10 +104,46 @@ def test_under_a_decorator_that_only_forwards_arguments_are_checked_and_travel_b
     assert seen == ["work", "work", (1, 2, 9, "mine"), "work", (1, 2, 9, "open")]
 
 
+@pytest.mark.parametrize("unique", [False, True])
+def test_capturing_and_draining_are_linear(unique):
+    job = remember.using(unique=unique)
+
+    def work(count):
+        with capture() as queues:
+            added = [job.enqueue(n // 2) for n in range(count)]
+            assert queues.drain() == sum(added) == (count // 2 if unique else count)
+
+    def lines_run(count):
+        lines = itertools.count()
+
+        def trace(*_):
+            next(lines)
+            return trace
+
+        sys.settrace(trace)
+        try:
+            work(count)
+        finally:
+            sys.settrace(None)
+        return next(lines)
+
+    work(2)
+    assert lines_run(800) < 4.1 * lines_run(200)
+
+
+def test_taking_a_job_out_of_the_list_releases_its_lock(resqd_queues):
+    once = remember.using(unique=True)
+    once.enqueue_many([[1], [2], [3]])
+    del resqd_queues.jobs[0]
+    assert [once.enqueue(n) for n in (3, 2, 1, 1)] == [False, False, True, False]
+    resqd_queues.jobs.clear()
+    assert once.enqueue(2)
+
+
 def test_mypy_accepts_the_right_calls_and_catches_each_wrong_one():
     if not find_spec("mypy"):
         lacking("mypy")
     calls = Path(__file__).with_name("typed_calls.py")
     argv = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", calls]
-    done = subprocess.run(argv, capture_output=True, text=True, cwd=calls.parent.parent)
+    done = subprocess.run(argv, capture_output=True, text=True, cwd=calls.parents[2])
     assert done.returncode == 0, done.stdout

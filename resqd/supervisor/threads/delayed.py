@@ -1,5 +1,7 @@
 """Turns resque-scheduler's delayed entries into queued jobs."""
 
+from contextlib import suppress
+
 from resqd.errors import InvalidPayload, error_name
 from resqd.logs import log
 from resqd.model import ids
@@ -38,10 +40,13 @@ class DelayedMover:
         self._cursor = None if cursor == plugin_locks.START else cursor
 
     def _route(self, one: Delayed) -> tuple[Delayed, Move]:
-        try:
+        with suppress(InvalidPayload):
             return one, delayed.route(one.entry, self._server.suffix)
+        whole = delayed.in_full(self._server, one)
+        try:
+            return one, delayed.route(one.entry, self._server.suffix, whole.entry)
         except InvalidPayload as error:
-            whole, job = delayed.in_full(self._server, one), Job(UNREADABLE, [], "delayed", ids.token())
+            job = Job(UNREADABLE, [], "delayed", ids.token())
             report = ErrorReport.bounded(error_name(InvalidPayload), str(error), [])
             log.error("delayed.invalid", id=job.id, error=report.error)
             record = failure_record(whole.entry, job, report, self._worker, len(whole.entry) < LARGE)

@@ -12,7 +12,7 @@ from resqd.model.description import JobDescription
 from resqd.model.status import ScheduleStatus
 from resqd.store import Server, schedules
 
-_RECHECK = 30.0  # In case Redis's clock is set.
+_RECHECK = 30.0  # The longest that a timer sleeps, in case Redis's clock is changed meanwhile.
 
 
 def is_stranded(schedule: Schedule, last: float, now: float) -> bool:
@@ -71,7 +71,7 @@ class Timer:
 
     def _fire(self, server: Server, last: schedules.Tick) -> schedules.Tick:
         target = self._target
-        [request] = target.commands([self._schedule.args], server.suffix, is_own=True)
+        [request] = target.commands([self._schedule.args], server.suffix, one_by_one=True)
         tick = schedules.fire(server, self.key, last, self._due, request)
         if tick.result:
             log.info(
