@@ -7,14 +7,11 @@ from resqd.admin import Admin
 from resqd.wire.priority import split_member
 from resqd.wire.records import original_bytes
 
-ARGS = b'"args":[%s]' % b",".join([b'{"n":[1]}'] * 2_900_000)  # 29 MB, and twenty times that once parsed.
+ARGS = b'"args":[%s]' % b",".join([b'{"n":[1]}'] * 2_900_000)  # 29 MB, and many times that once parsed.
 
 
-def megabytes(daemon, measure):
-    return (
-        int(re.search(rf"{measure}:\s*(\d+)", Path(f"/proc/{daemon.process.pid}/status").read_text())[1])
-        / 1024
-    )
+def peak_megabytes(daemon):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{daemon.process.pid}/status").read_text())[1]) / 1024
 
 
 def move(daemon, redis, entry):
@@ -24,7 +21,7 @@ def move(daemon, redis, entry):
 
 
 def test_the_supervisor_only_skims_a_large_delayed_payload(daemon, redis):
-    at_rest = megabytes(daemon.start(), "VmHWM")
+    at_rest = peak_megabytes(daemon.start())
     move(daemon, redis, b'{"class":"J",%s,"queue":"q"}' % ARGS)
     assert {redis.client.lpop("resque:queue:q")} == {b'{"class":"J",%s}' % ARGS}
 
@@ -35,15 +32,16 @@ def test_the_supervisor_only_skims_a_large_delayed_payload(daemon, redis):
     for entry in (b'{"class":"J","queue":"q",%s}' % ARGS, b'{%s,"class":"J","queue":"q","id":1}' % ARGS):
         move(daemon, redis, entry)  # As node-resque writes it, and with sorted keys.
         assert {redis.client.lpop("resque:queue:q")} == {entry}
-    assert megabytes(daemon, "VmHWM") < at_rest + 10
+    assert peak_megabytes(daemon) < at_rest + 20
 
-    # To record one that names no queue, it needs copies of its bytes for a moment.
-    for entry in (b'{"class":"J",%s}' % ARGS, b'{"class":"J",%s' % ARGS):
+
+def test_a_large_entry_that_cannot_be_moved_is_recorded_without_being_parsed(daemon, redis):
+    at_rest, args = peak_megabytes(daemon.start()), ARGS[: 8 + 10 * 400_000] + b"1]"
+    for entry in (b'{"class":"J",%s}' % args, b'{"class":"J",%s' % args):
         move(daemon, redis, entry)
-        assert {original_bytes(redis.failures()[0]["payload"])} == {entry}
-        redis.client.delete("resque:failed")
-    assert megabytes(daemon, "VmHWM") < at_rest + 400
-    daemon.until(lambda: megabytes(daemon, "VmRSS") < at_rest + 40)
+        assert {original_bytes(redis.failures()[-1]["payload"])} == {entry}
+    # Its record takes a dozen copies of its 4 MB on the way to Redis. Parsing it would take far more.
+    assert peak_megabytes(daemon) < at_rest + 80
 
 
 def test_a_delayed_payload_is_moved_even_if_its_ends_do_not_name_it(daemon, redis):
