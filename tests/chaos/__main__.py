@@ -11,9 +11,12 @@ from tempfile import TemporaryDirectory
 
 import resqd
 from tests.chaos.audit import audit
-from tests.chaos.fleet import Fleet
+from tests.chaos.fleet import POOLS, Fleet
 
-SECONDS = {0: 10_000, 0.001: 200, 0.03: 20, 0.3: 2}
+KINDS = [  # A job, its queue, and how common each length in seconds is.
+    ("Numbered", "default", {0: 10_000, 0.001: 200, 0.03: 20, 0.3: 2}),
+    ("Awaiting", "async", {0: 5000, 0.001: 2000, 0.01: 3000, 0.3: 2}),
+]
 PRIORITIES = [None, None, None, 5, 0, -5]
 
 
@@ -21,27 +24,30 @@ def enqueue(fleet, numbers, chance):
     with closing(resqd.Client(fleet.redis.url)) as client:
         for start in range(0, len(numbers), 500):
             part = numbers[start : start + 500]
-            lengths = chance.choices(list(SECONDS), list(SECONDS.values()), k=len(part))
+            job, queue, seconds = chance.choice(KINDS)
+            lengths = chance.choices(list(seconds), list(seconds.values()), k=len(part))
             client.enqueue_many(
-                "Numbered", zip(part, lengths, strict=True), priority=chance.choice(PRIORITIES)
+                job, zip(part, lengths, strict=True), queue=queue, priority=chance.choice(PRIORITIES)
             )
 
 
 def backlog(redis):
-    queue = "resque:queue:default"
-    return redis.client.llen(queue) + redis.client.zcard(f"{queue}_prioritized")
+    keys = [f"resque:queue:{queue}" for _, queue, _ in KINDS]
+    return sum(redis.client.llen(key) + redis.client.zcard(f"{key}_prioritized") for key in keys)
 
 
 def is_settled(fleet):
     """Nothing is queued, waiting or leased, at one instant, and no lost host is left to recover."""
     script = """
         for _, lease in ipairs(redis.call('KEYS', 'resque:resqd:1:lease:*')) do
-            if redis.call('HGET', lease, 'size') ~= '0' then return false end
+            for _, field in ipairs(redis.call('HKEYS', lease)) do
+                if tonumber(field) then return false end
+            end
         end
         return #redis.call('KEYS', 'resque:queue:*') + redis.call('EXISTS', 'resque:resqd:1:waiting') == 0
-            and redis.call('ZCARD', 'resque:resqd:1:daemons') == 3
+            and redis.call('ZCARD', 'resque:resqd:1:daemons') == tonumber(ARGV[1])
     """
-    return fleet.redis.client.eval(script, 0)
+    return fleet.redis.client.eval(script, 0, len(POOLS))
 
 
 def run(folder, jobs, faults, seed):

@@ -1,4 +1,7 @@
-"""Checks what the jobs wrote against the promises."""
+"""Checks what the jobs wrote against the promises.
+
+A run that ended, and that another run of its job followed, is a repeat. Each needs an excuse of its own.
+"""
 
 from array import array
 from collections import Counter
@@ -15,26 +18,36 @@ class Audit(NamedTuple):
     repeats_of_lost_hosts: int
 
 
+def read(file):
+    """Pairs of a job's number, which is negative at its start, and the time at which that run started."""
+    words = array("q", file.read_bytes())
+    return list(zip(words[::2], words[1::2], strict=True))
+
+
 def audit(folder, jobs, failed, lost_hosts):
-    ends, at_the_mark, on_lost_host, interrupted = Counter(), Counter(), Counter(), 0
-    for file in folder.glob("*.lane"):
-        entries = array("i", file.read_bytes())
-        ended = [entry for entry in entries if entry > 0]
-        ends.update(ended)
-        interrupted += len(entries) - 2 * len(ended)
-        if file.name.split(".")[0] in lost_hosts:
-            on_lost_host.update(ended[-LARGEST_BATCH:])
-        elif entries and entries[-1] > 0:
-            at_the_mark[entries[-1]] += 1
-    repeats = {number: count - 1 for number, count in ends.items() if count > 1}
-    forbidden = [
-        number for number, count in repeats.items() if count > at_the_mark[number] + on_lost_host[number]
-    ]
-    by_lost_hosts = sum(min(count, on_lost_host[number]) for number, count in repeats.items())
-    return Audit(
-        lost=[number for number in range(1, jobs + 1) if number not in ends and number not in failed],
-        forbidden_repeats=forbidden,
-        interrupted=interrupted,
-        repeats_at_the_mark=sum(min(count, at_the_mark[number]) for number, count in repeats.items()),
-        repeats_of_lost_hosts=by_lost_hosts,
-    )
+    files, last_start, finished, interrupted = list(folder.glob("*.runs")), {}, set(), 0
+    for file in files:
+        for number, started in read(file):
+            interrupted += 1 if number < 0 else -1
+            if number < 0:
+                last_start[-number] = max(started, last_start.get(-number, 0))
+            else:
+                finished.add(number)
+
+    forbidden, at_the_mark, unsettled = [], 0, Counter()
+    for file in files:
+        process = file.name.partition(".")[0]
+        host, lanes, _ = process.split("-")
+        most_unsettled = LARGEST_BATCH if lanes == "1" else int(lanes)
+        was_killed, entries = not (folder / f"{process}.stopped").exists(), read(file)
+        for age, (number, started) in enumerate(entry for entry in reversed(entries) if entry[0] > 0):
+            if started == last_start[number]:
+                continue
+            if host in lost_hosts and max(age, unsettled[process]) < most_unsettled:
+                unsettled[process] += 1
+            elif was_killed and (number, started) == entries[-1]:
+                at_the_mark += 1
+            else:
+                forbidden.append(number)
+    lost = [number for number in range(1, jobs + 1) if number not in finished and number not in failed]
+    return Audit(lost, forbidden, interrupted, at_the_mark, unsettled.total())

@@ -1,4 +1,4 @@
-"""Three daemons on a durable Redis behind a lossy proxy, and the faults that can befall them."""
+"""Four daemons on a durable Redis behind a lossy proxy, and the faults that can befall them."""
 
 import os
 import random
@@ -11,7 +11,12 @@ from tests.support.daemon import Daemon, Ledger
 from tests.support.proxy import Proxy
 from tests.support.redis_server import RedisServer
 
-POOLS = [{"concurrency": 2}, {"concurrency": 2, "max_jobs": 5000}, {"concurrency": 1, "threads": 4}]
+POOLS = [
+    {"concurrency": 2},
+    {"concurrency": 1, "max_jobs": 5000},
+    {"concurrency": 1, "threads": 16, "queues": ["default", "async"], "max_jobs": 20_000},
+    {"concurrency": 2, "threads": 100, "queues": ["async"]},
+]
 
 
 class Fleet:
@@ -84,6 +89,7 @@ class Fleet:
     def _start(self, daemon):
         self._lives += 1
         daemon.environment["HOST"] = str(self._lives)
+        daemon.environment["LANES"] = str(daemon.settings["pool"]["default"].get("threads", 1))
         daemon.start()
 
 

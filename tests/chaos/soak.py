@@ -15,17 +15,19 @@ import resqd
 from tests.support.daemon import Daemon, Ledger
 from tests.support.redis_server import RedisServer
 
-# Without reloads or crashes, `steady` and `threaded` keep their processes for the whole run.
+# Without reloads or crashes, all but `default` keep their processes for the whole run.
 POOLS = {
     "default": {"queues": ["default"], "concurrency": 1, "max_jobs": 3},
     "steady": {"queues": ["steady*"], "concurrency": 1},
     "threaded": {"queues": ["threaded"], "concurrency": 1, "threads": 10},
+    "async": {"queues": ["async"], "concurrency": 1, "threads": 200},
 }
 ALLOWED_GROWTH = {
     "supervisor MB": 2,
     "children MB": 4,
     "descriptors": 4,
     "threads": 1,
+    "highest pid of a lasting child": 0,
     "Redis keys": 4,
     "files": 2,
 }
@@ -39,10 +41,15 @@ def one_round(daemon, redis, client, number):
     client.enqueue(f"Unknown{number}", queue="steady")
     client.enqueue("Note", number, 0.03, queue="steady")
     client.enqueue_many("Async", [[number, 0.01]] * 50, queue="threaded")
+    client.enqueue_many("Note", [[number, 0.01]] * 50, queue="threaded")
+    client.enqueue_many("Fail", [[number]] * 10, queue="threaded")
+    client.enqueue_many("Async", [[number, 0.01]] * 500, queue="async")
+    client.enqueue_many("Async", [[number, "no number"]] * 10, queue="async")
+    client.enqueue_many("Async", [[number, 600]] * 10, queue="async")  # These time out.
     client.enqueue_many("Run", [["pass"]] * 20, delay=0.01)
     client.enqueue("Die", "segfault")
     daemon.command("status", check=False)
-    return 2000 + 100 + 2 * 10 + 2 + 1 + 50 + 20 + 2
+    return 2000 + 100 + 2 * 10 + 2 + 1 + 50 + 50 + 2 * 10 + 500 + 2 * 10 + 2 * 10 + 20 + 2
 
 
 def measure(daemon, redis):
@@ -50,14 +57,14 @@ def measure(daemon, redis):
         return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
     supervisor = daemon.process.pid
-    lasting = [pid for pool in ("steady", "threaded") for pid in daemon.children(pool)] + daemon.children(
-        "template default"
-    )
+    titles = ("steady", "threaded", "async", "template default")
+    lasting = [pid for title in titles for pid in daemon.children(title)]
     return {
         "supervisor MB": megabytes(supervisor),
         "children MB": sum(map(megabytes, lasting)),
         "descriptors": sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in [supervisor, *lasting]),
         "threads": len(os.listdir(f"/proc/{supervisor}/task")),
+        "highest pid of a lasting child": max(lasting),
         "Redis keys": redis.client.dbsize(),
         "files": sum(len(files) for _, _, files in os.walk(daemon.folder / "state")),
     }
@@ -66,7 +73,7 @@ def measure(daemon, redis):
 def soak(folder, seconds):
     redis, ledger = RedisServer(folder / "redis").start(), Ledger(folder / "ledger")
     daemon = Daemon(folder / "host", redis.url, ledger).configure(
-        pool=POOLS, jobs={"retries": 1, "backoff": "1ms"}
+        pool=POOLS, jobs={"retries": 1, "backoff": "1ms"}, queue={"async": {"timeout": "400ms"}}
     )
     samples, runs, end = [], 0, time.monotonic() + seconds
     try:
