@@ -65,6 +65,7 @@ class Batch(NamedTuple):
 class Lease(NamedTuple):
     number: int  # Of its last claim.
     batches: list[Batch]
+    is_whole: bool  # Else it is too large to read at once. Close this part, and read again.
 
 
 @dataclass(frozen=True)
@@ -154,11 +155,20 @@ def read(server: Server, worker: str) -> Lease | None:
     if not (reply := server.run("read_lease", worker=worker)):
         return None
     batches = [Batch(text(lane), number, text(queue), *rest) for lane, number, queue, *rest in reply[1]]
-    return Lease(reply[0], batches)
+    return Lease(reply[0], batches, bool(reply[2]))
 
 
 def close(
-    server: Server, worker: str, number: int, reports: Sequence[Report], silence: float | None = None
+    server: Server,
+    worker: str,
+    number: int,
+    reports: Sequence[Report],
+    silence: float | None = None,
+    is_partial: bool = False,
 ) -> bool:
     """End the lease, if its last claim is still `number` and its daemon has kept `silence`."""
-    return bool(server.run("close", worker=worker, number=number, reports=reports, silence=silence))
+    return bool(
+        server.run(
+            "close", worker=worker, number=number, reports=reports, silence=silence, is_partial=is_partial
+        )
+    )

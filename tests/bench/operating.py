@@ -112,7 +112,9 @@ class Trial:
     def command(self, words, count=None):
         """Returns its peak memory, which the command's own process reports as it exits."""
         spy = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
-        argv = [sys.executable, "-c", f"{spy}\nfrom resqd.cli import main; main()", *words.split()]
+        expected = int(words == "status")  # Nobody serves these queues, which is unhealthy.
+        call = f"try: main()\nexcept SystemExit as end: raise SystemExit((end.code or 0) != {expected})"
+        argv = [sys.executable, "-c", f"{spy}\nfrom resqd.cli import main\n{call}", *words.split()]
         printed = self.stage.run([*argv, "--config", self.file])
         assert count is None or f" {count:,} " in printed, printed
         return int(printed.split("VmHWM:")[1].split()[0]) / 1024

@@ -102,11 +102,13 @@ class Recoverer:
                 snapshot = SlotSnapshot.of(slots.slot(lane)) if slots else None
                 cause = (causes or {}).get(lane, other)
                 decided.append((decisions.decide(worker, batch, snapshot, cause, daemon_died), cause))
-            if leases.close(self._server, worker, lease.number, [one.report for one, _ in decided], silence):
+            reports = [one.report for one, _ in decided]
+            if leases.close(self._server, worker, lease.number, reports, silence, not lease.is_whole):
                 for decision, cause in decided:
                     _log(decision, cause)
-                return
-            if silence is not None:
+                if lease.is_whole:
+                    return
+            elif silence is not None:
                 return  # It is alive after all.
 
 
