@@ -29,6 +29,7 @@ _WEIGHTED_ASKED = 12  # Small, so that shares even out quickly.
 _PAUSE_FOR_EACH_JOB, _LONGEST_PAUSE = 2e-6, 0.002
 _SUSPECT_WAITS = 1.0
 _OBJECTS_OF_A_JOB = 20
+_MOST_BYTES_HANDED_IN = 2**21  # Redis may have to read the payloads of the jobs that it settles.
 
 
 class ConcurrentWorker:
@@ -42,6 +43,7 @@ class ConcurrentWorker:
         self._handing_in: list[Run] = []
         self._suspects: deque[Run] = deque()  # They wait until they can run alone.
         self._has_turn = False
+        self._alone: Run | None = None  # The suspect that started last.
         self._asked = _FEWEST_ASKED
         self._most_asked = (
             max(_WEIGHTED_ASKED, context.pool.threads // 10) if context.pool.weights else _MOST_ASKED
@@ -65,6 +67,9 @@ class ConcurrentWorker:
                 else:
                     is_woken = self._sleep()
             self._claimer.close([])
+        except BaseException:
+            self._control.retire("broken")  # Now, so that it is not left idle until its last job ends.
+            raise
         finally:
             while self._is_working():  # Even if the lease is abandoned, jobs may finish.
                 time.sleep(0.01)
@@ -104,8 +109,7 @@ class ConcurrentWorker:
     def _exchange(self, is_woken: bool) -> None:
         if not is_woken and (pause := self._next_claim_at - time.monotonic()) > 0:
             time.sleep(pause)
-        ended = self._runs.ended
-        self._handing_in = runs = [ended.popleft() for _ in range(min(len(ended), _MOST_ASKED))]
+        self._handing_in = runs = self._take_ended()
         if self._runs.is_broken:
             raise Abandoned
         self._check_leftovers([run for run in runs if run.interruption])
@@ -128,6 +132,15 @@ class ConcurrentWorker:
         self._free += reversed(lanes[filled:])
         self._asked = max(_FEWEST_ASKED, 4 * filled)
         self._report_draining()
+
+    def _take_ended(self) -> list[Run]:
+        ended = self._runs.ended
+        runs = [ended.popleft() for _ in range(min(len(ended), _MOST_ASKED))]
+        size = sum([len(run.payload) for run in runs])
+        while size > _MOST_BYTES_HANDED_IN and len(runs) > 1:
+            size -= len(runs[-1].payload)
+            ended.appendleft(runs.pop())
+        return runs
 
     def _free_lanes(self, count: int) -> list[Lane]:
         while len(self._free) < count:
@@ -179,13 +192,16 @@ class ConcurrentWorker:
         return False
 
     def _tend_suspects(self) -> None:
-        if self._suspects and self._control.is_retiring and self._claimer.jobs_left:
+        if not self._has_turn:
+            return
+        if self._suspects and not self._control.is_open and self._claimer.jobs_left:
             self._give_back(list(self._suspects))
             self._suspects.clear()
         elif self._suspects and len(self._taken) == len(self._suspects):
-            self._runs.start([self._suspects.popleft()])
-        elif self._has_turn and not self._taken:
-            self._has_turn = self._claimer.take_turn_alone(is_wanted=False)
+            self._alone = self._suspects.popleft()
+            self._runs.start([self._alone])
+        elif not self._suspects and not (self._alone and self._alone.lane in self._taken):
+            self._has_turn, self._alone = self._claimer.take_turn_alone(is_wanted=False), None
             self._claimer.may_be_more = True
 
     def _give_back(self, runs: list[Run]) -> None:

@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from functools import cache
+from functools import cache, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,6 +14,8 @@ from resqd.worker.results import finish
 
 _starting = threading.Lock()
 _executor_calls: "WeakKeyDictionary[Job, set[object]]" = WeakKeyDictionary()
+_own_tasks: "WeakKeyDictionary[Job, set[asyncio.Task[Any]]]" = WeakKeyDictionary()
+_BLOCKED_AFTER = 0.25
 
 
 def shared_loop() -> tuple[asyncio.AbstractEventLoop, int]:
@@ -26,6 +28,7 @@ def shared_loop() -> tuple[asyncio.AbstractEventLoop, int]:
 def _start() -> tuple[asyncio.AbstractEventLoop, int]:
     loop = asyncio.new_event_loop()
     _count_executor_calls(loop)
+    _count_tasks(loop)
     thread = threading.Thread(target=_run, args=[loop], name="resqd event loop", daemon=True)
     thread.start()
     return loop, thread.ident or 0
@@ -39,9 +42,29 @@ def _run(loop: asyncio.AbstractEventLoop) -> None:
             continue  # From a task that some job started. The other jobs still need the loop.
 
 
-def has_thread_work(job: Job) -> bool:
-    """Whether something that the job handed to an executor may still be running."""
-    return bool(_executor_calls.get(job))
+def has_work_left(job: Job) -> bool:
+    """Whether something that the job handed to an executor, or a task that it started, may go on."""
+    tasks = list(_own_tasks.get(job, ()))
+    return bool(_executor_calls.get(job)) or not all(task.done() or task.cancelling() for task in tasks)
+
+
+def task_starter(loop: asyncio.AbstractEventLoop) -> "Callable[[Any], asyncio.Task[None]]":
+    """The loop's `create_task` for resqd's own tasks, which are not counted."""
+    return partial(type(loop).create_task, loop)
+
+
+def _count_tasks(loop: asyncio.AbstractEventLoop) -> None:
+    create_task = loop.create_task
+
+    def counted(coro: Any, **options: Any) -> Any:
+        task = create_task(coro, **options)
+        if (job := running_job.get()) is not None:
+            tasks = _own_tasks.setdefault(job, set())
+            tasks.add(task)
+            task.add_done_callback(tasks.discard)
+        return task
+
+    loop.create_task = counted  # type: ignore[method-assign]
 
 
 def _count_executor_calls(loop: asyncio.AbstractEventLoop) -> None:
@@ -61,17 +84,19 @@ def _count_executor_calls(loop: asyncio.AbstractEventLoop) -> None:
 
 def cancel(task: "asyncio.Task[Any]", if_at_fault: Callable[[], None]) -> bool:
     """From another thread. Returns whether the task is blocking the loop. If another is, it is blameless."""
-    loop = task.get_loop()
-    if is_blocking := asyncio.current_task(loop) is task:
+    loop, has_turned = task.get_loop(), threading.Event()
+    if is_running := asyncio.current_task(loop) is task:
         if_at_fault()
 
     def on_loop() -> None:
+        has_turned.set()
         if not task.done():
             if_at_fault()
             task.cancel()
 
     loop.call_soon_threadsafe(on_loop)
-    return is_blocking
+    # A busy task is often the current one, though it soon reaches its next await.
+    return is_running and not has_turned.wait(_BLOCKED_AFTER) and asyncio.current_task(loop) is task
 
 
 def as_raised(error: BaseException, interruption: BaseException | None) -> BaseException:
@@ -103,7 +128,13 @@ class Awaited:
         return self._result.result()
 
     def _start(self) -> None:
-        self._starting = self._loop.create_task(self._run())  # The loop itself keeps only a weak reference.
+        self._starting = task_starter(self._loop)(self._run())  # The loop itself keeps only a weak reference.
+        self._loop.call_soon(self._start_again_if_cancelled)
+
+    def _start_again_if_cancelled(self) -> None:
+        """A job that cancels all tasks also hits those that have not begun."""
+        if self.task is None:
+            self._start()
 
     async def _run(self) -> None:
         self.task = asyncio.current_task()

@@ -7,14 +7,14 @@ from traceback import walk_stack
 
 from resqd.model.job import Job
 from resqd.system import offspring
-from resqd.worker.event_loop import has_thread_work
+from resqd.worker.event_loop import has_work_left
 
 _WAITING_ROOMS = {"threading", "queue", "selectors", "concurrent.futures.thread"}
 
 
 def may_remain(jobs: Iterable[Job], started: float) -> bool:
     """It errs towards yes, since a thread or a subprocess does not say which job it works for."""
-    return any(map(has_thread_work, jobs)) or _is_any_thread_at_work() or offspring.any_started_since(started)
+    return any(map(has_work_left, jobs)) or _is_any_thread_at_work() or offspring.any_started_since(started)
 
 
 def _is_any_thread_at_work() -> bool:

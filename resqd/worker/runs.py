@@ -96,8 +96,15 @@ class Runs:
         self._hooks.shutdown()
 
     def _start_tasks(self, loop: asyncio.AbstractEventLoop, runs: list[Run]) -> None:
+        start = event_loop.task_starter(loop)
         for run in runs:
-            run.task = loop.create_task(self._run_async(run))
+            run.task = start(self._run_async(run))
+        loop.call_soon(self._start_again_if_cancelled, loop, runs)
+
+    def _start_again_if_cancelled(self, loop: asyncio.AbstractEventLoop, runs: list[Run]) -> None:
+        """A job that cancels all tasks also hits those that have not begun, which would then never end."""
+        if cancelled := [run for run in runs if run.task and run.task.cancelled() and not run.report]:
+            self._start_tasks(loop, cancelled)
 
     async def _run_async(self, run: Run) -> None:
         slot, job = run.slot, run.job
