@@ -43,6 +43,7 @@ class ConcurrentWorker:
         self._handing_in: list[Run] = []
         self._suspects: deque[Run] = deque()  # They wait until they can run alone.
         self._has_turn = False
+        self._turn_asked_in = 0  # The number of a claim.
         self._alone: Run | None = None  # The suspect that started last.
         self._asked = _FEWEST_ASKED
         self._most_asked = (
@@ -115,6 +116,9 @@ class ConcurrentWorker:
         self._check_leftovers([run for run in runs if run.interruption])
         if runs:
             self._claimer.check_memory()
+        # Even an idle worker gets here twice a minute, when the supervisor has it check in.
+        if self._runs.is_loop_stuck(self._taken.values()):
+            self._control.retire_with_leftovers("code outside any job has blocked the event loop")
         self._free += [run.lane for run in runs]
         lanes = self._free_lanes(min(self._room(), max(self._asked, len(runs)), self._most_asked))
         done = [run.lane for run in runs if run.report is None]
@@ -183,13 +187,19 @@ class ConcurrentWorker:
             self._runs.fail_unstarted(run, failed)
         elif not retrying.must_run_alone(run.job, interruption):
             return True
-        elif self._has_turn or self._claimer.take_turn_alone(is_wanted=True):
-            self._has_turn = True
+        elif self._take_turn():
             self._suspects.append(run)
         else:  # Another process is held up by suspects already, and one is enough.
             run.report = Report(run.lane, 0, Outcome("postpone", run.payload, _SUSPECT_WAITS))
             self._runs.ended.append(run)
         return False
+
+    def _take_turn(self) -> bool:
+        """Redis is asked only once for all the suspects that a claim has brought."""
+        if not self._has_turn and self._turn_asked_in != self._claimer.number:
+            self._turn_asked_in = self._claimer.number
+            self._has_turn = self._claimer.take_turn_alone(is_wanted=True)
+        return self._has_turn
 
     def _tend_suspects(self) -> None:
         if not self._has_turn:

@@ -3,13 +3,15 @@
 import asyncio
 import math
 import threading
+import time
 from collections import deque
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context as Variables
 from contextvars import copy_context
 from queue import SimpleQueue
 
-from resqd.ipc.slots import Slot
+from resqd.ipc.slots import Slot, State
 from resqd.ipc.wake_pipe import WakePipe
 from resqd.logs.tracebacks import report
 from resqd.model.job import Job, running_job
@@ -24,6 +26,7 @@ from resqd.worker.retrying import FailedRun
 from resqd.worker.runner import Runner, due_interruption
 
 _HOOK_THREADS = 32  # For the failure hooks of jobs that have no thread of their own.
+_LOOP_PATIENCE = 5.0
 
 
 class Run(Caller):
@@ -59,6 +62,7 @@ class Runs:
         self._idle_threads: deque[None] = deque()  # A count that threads can change without a lock.
         self._hooks = ThreadPoolExecutor(_HOOK_THREADS, "resqd hooks")
         self._loop_thread = 0
+        self._handed_over_at = math.inf  # When the loop was given runs that it has yet to look at.
         self.ended: deque[Run] = deque()
         self.wake_pipe = WakePipe.create()
         self.is_awaited = False  # Whether the claimer sleeps until a run has ended.
@@ -70,7 +74,14 @@ class Runs:
                 self._start_on_thread(run)
         if on_loop := [run for run in runs if not run.plan.needs_thread]:
             loop, self._loop_thread = event_loop.shared_loop()
+            self._handed_over_at = min(self._handed_over_at, time.monotonic())
             loop.call_soon_threadsafe(self._start_tasks, loop, on_loop)
+
+    def is_loop_stuck(self, runs: Iterable[Run]) -> bool:
+        """Whether the loop starts no job, and has none whose timeout would put an end to that."""
+        return time.monotonic() > self._handed_over_at + _LOOP_PATIENCE and not any(
+            run.slot.state == State.RUNNING and run.slot.thread == self._loop_thread for run in runs
+        )
 
     def fail_unstarted(self, run: Run, failed: FailedRun) -> None:
         """For a job whose last run was cut short in a way that counts as a failure."""
@@ -96,7 +107,7 @@ class Runs:
         self._hooks.shutdown()
 
     def _start_tasks(self, loop: asyncio.AbstractEventLoop, runs: list[Run]) -> None:
-        start = event_loop.task_starter(loop)
+        start, self._handed_over_at = event_loop.task_starter(loop), math.inf
         for run in runs:
             run.task = start(self._run_async(run))
         loop.call_soon(self._start_again_if_cancelled, loop, runs)

@@ -228,3 +228,14 @@ def test_a_paused_daemon_starts_no_suspect(pool, redis, client, ledger):
     ledger.open_gate("g")
     pool.signal(signal.SIGCONT)
     finish(pool, redis, ledger, 5)
+
+
+def test_a_worker_asks_for_the_turn_once_for_all_the_suspects_of_a_claim(pool, redis, client, ledger):
+    client.enqueue_many("Wait", ([n, "g"] for n in range(500)))
+    pool.configure(default={"threads": 500}).start().until(started(ledger, 500))
+    redis.client.hset("resque:resqd:1:lease:another", "v", 2)
+    redis.client.set("resque:resqd:1:soloist", "another")
+    redis.client.config_resetstat()
+    kill_worker_of(pool, ledger, 0)
+    pool.until(lambda: redis.client.zcard("resque:resqd:1:waiting") == 500)
+    assert script_calls(redis) < 250
