@@ -36,6 +36,7 @@ class State(IntEnum):
     BETWEEN = 2  # Claiming, or about to start the job at its position.
     RUNNING = 3
     UNSENT = 4  # The job at its position ended badly, and that is not yet in Redis.
+    ENDED = 6  # Likewise, but its failure hooks are over too, so the lane runs nothing. Format 1 used 5.
 
 
 class Phase(IntEnum):
@@ -45,7 +46,8 @@ class Phase(IntEnum):
     CLOSED = 3  # Its lease is gone.
 
 
-_STATES = (State.IDLE, *State, State.IDLE)
+WORKING = (State.RUNNING, State.UNSENT)
+_STATES = (State.IDLE, State.IDLE, State.BETWEEN, *WORKING, State.IDLE, State.ENDED)
 _BETWEEN, _RUNNING = int(State.BETWEEN), int(State.RUNNING)  # Faster than the enum.
 
 
@@ -275,9 +277,7 @@ class SlotFile:
             self._times[first + word : end : step].tolist() for word in (_STARTED, _DEADLINE)
         )
         return [
-            (lane, starts[lane], deadlines[lane])
-            for lane, word in enumerate(cursors)
-            if word & 15 >= _RUNNING
+            (lane, starts[lane], deadlines[lane]) for lane, word in enumerate(cursors) if word & 15 in WORKING
         ]
 
     def totals(self) -> list[float]:

@@ -183,6 +183,8 @@ class Runs:
 
     def _end(self, run: Run) -> None:
         run.runner = run.task = None
+        if run.report:
+            run.slot.set_state(State.ENDED)
         self.ended.append(run)
         if self.is_awaited:
             self.is_awaited = False

@@ -66,7 +66,8 @@ def measure(daemon, redis):
         "threads": len(os.listdir(f"/proc/{supervisor}/task")),
         "highest pid of a lasting child": max(lasting),
         "Redis keys": redis.client.dbsize(),
-        "files": sum(len(files) for _, _, files in os.walk(daemon.folder / "state")),
+        # A worker's files share a stem, and it has at most one for each lane.
+        "files": len({Path(name).stem for _, _, names in os.walk(daemon.folder / "state") for name in names}),
     }
 
 

@@ -239,3 +239,17 @@ def test_a_worker_asks_for_the_turn_once_for_all_the_suspects_of_a_claim(pool, r
     kill_worker_of(pool, ledger, 0)
     pool.until(lambda: redis.client.zcard("resque:resqd:1:waiting") == 500)
     assert script_calls(redis) < 250
+
+
+def test_a_lane_whose_job_has_failed_is_idle(daemon, redis, client, ledger):
+    client.enqueue_many("Fail", [[n] for n in range(5)])
+    daemon.configure(default={"threads": 10}, job={"Fail": {"timeout": "100ms"}}).start()
+    daemon.until(lambda: redis.stat("processed") == 5)
+    client.enqueue("Note", 0, 1)  # It outlasts the time that their failure hooks had.
+    daemon.until(lambda: redis.stat("processed") == 6)
+    client.enqueue("Die", "kill")
+    daemon.until(lambda: len(redis.failures()) == 6)
+    assert (ledger.values("start").count("kill"), len({run["pid"] for run in ledger.entries("start")})) == (
+        1,
+        1,
+    )

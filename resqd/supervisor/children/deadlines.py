@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from resqd import ipc
-from resqd.ipc.slots import State
+from resqd.ipc.slots import WORKING
 from resqd.supervisor.children.worker import Overrun, WorkerHandle
 
 KILL_AFTER = 5.0  # From the exception in the job to the death of its process.
@@ -30,9 +30,7 @@ def enforce(worker: WorkerHandle, working: list[tuple[int, float, float]], now: 
 
 def interrupt(worker: WorkerHandle, lanes: Iterable[int], now: float) -> None:
     cursors = {lane: worker.slot_file.slot(lane).cursor for lane in lanes if not worker.is_overrunning(lane)}
-    if new := {
-        lane: Overrun(cursor, now) for lane, cursor in cursors.items() if cursor.state >= State.RUNNING
-    }:
+    if new := {lane: Overrun(cursor, now) for lane, cursor in cursors.items() if cursor.state in WORKING}:
         worker.overruns |= new
         worker.signal(ipc.INTERRUPT)
 

@@ -24,7 +24,7 @@ class SlotSnapshot(NamedTuple):
 
     @classmethod
     def of(cls, slot: Slot) -> "SlotSnapshot":
-        return cls(slot.cursor, slot.unsent() if slot.state == State.UNSENT else None)
+        return cls(slot.cursor, slot.unsent() if slot.state >= State.UNSENT else None)
 
 
 class Decision(NamedTuple):
