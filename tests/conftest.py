@@ -1,11 +1,19 @@
+import compileall
 import itertools
 
 import pytest
 
 import resqd
+from resqd.admin import Admin
+from resqd.system import PACKAGE
 from tests.support.daemon import Daemon, Ledger
 from tests.support.proxy import Proxy
 from tests.support.redis_server import RedisServer
+
+
+def pytest_sessionstart():
+    """Under PYTHONDONTWRITEBYTECODE, each of the many interpreters that tests start would compile resqd."""
+    compileall.compile_dir(PACKAGE, quiet=2)
 
 
 @pytest.fixture
@@ -30,6 +38,13 @@ def redis(new_redis):
 @pytest.fixture
 def client(redis):
     made = resqd.Client(redis.url)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def admin(redis):
+    made = Admin(redis.url)
     yield made
     made.close()
 

@@ -1,6 +1,7 @@
 """Delayed jobs in resque-scheduler's keys."""
 
 import time
+from datetime import UTC, datetime
 
 import pytest
 
@@ -113,3 +114,9 @@ def test_rubys_lock_is_found_under_any_namespace_and_prefix(
     assert redis.client.llen(f"{prefix}delayed:1000") == 1
     redis.client.delete(lock)
     daemon.until(lambda: "delayed" in ledger.values())
+
+
+def test_a_time_before_1970_is_due(client, daemon, ledger):
+    client.enqueue("Note", 1, at=-0.5)
+    client.enqueue("Note", 2, at=datetime(1969, 1, 1, tzinfo=UTC), unique=True)
+    daemon.start().until(lambda: sorted(ledger.values()) == [1, 2])

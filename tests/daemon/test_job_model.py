@@ -7,18 +7,11 @@ import shutil
 import pytest
 
 import resqd
-from resqd.admin import Admin, Filter
+from resqd.admin import Filter
 from resqd.api import client as client_module
 from resqd.system import PACKAGE
 from resqd.testing import capture
 from resqd.wire.payload import LARGE
-
-
-@pytest.fixture
-def admin(redis):
-    made = Admin(redis.url)
-    yield made
-    made.close()
 
 
 @pytest.fixture(autouse=True)

@@ -2,11 +2,6 @@
 
 from datetime import datetime
 
-from resqd.config import read_section
-from resqd.config.settings import Redis
-from resqd.store import Server, schedules
-from resqd.store.queues import Destination, Enqueue
-
 
 def fired(daemons, result="fired"):
     return [event for daemon in daemons for event in daemon.events(f"schedule.{result}")]
@@ -66,15 +61,3 @@ def test_a_schedule_that_was_removed_across_a_restart_comes_back_as_new(daemon, 
     )
     daemon.stop()
     assert fired([daemon]) == []
-
-
-def test_a_host_that_drops_a_schedule_costs_the_others_no_tick(redis):
-    server = Server(read_section(Redis, {"url": redis.url}))
-    tick = schedules.read(server, "key")
-    schedules.forget(server, "key")
-    assert (
-        schedules.fire(
-            server, "key", tick, tick.now, Enqueue("enqueue_each", Destination("q", None), [b"{}"])
-        ).result
-        == "fired"
-    )

@@ -1,7 +1,7 @@
 """Enqueueing from Python."""
 
 import os
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -132,12 +132,6 @@ def test_current_outside_a_job():
 def test_a_delay_below_zero_means_now(client, redis, delay):
     client.enqueue("J", delay=delay)
     assert (len(redis.queued()), resqd.Snooze(delay).delay) == (1, 0)
-
-
-def test_a_time_before_1970_is_due(client, daemon, ledger):
-    client.enqueue("Note", 1, at=-0.5)
-    client.enqueue("Note", 2, at=datetime(1969, 1, 1, tzinfo=UTC), unique=True)
-    daemon.start().until(lambda: sorted(ledger.values()) == [1, 2])
 
 
 @pytest.mark.parametrize("option", ["delay", "unique_for"])
