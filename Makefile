@@ -30,7 +30,7 @@ test-newest: $(VENV)-newest/bin/python
 	$(VENV)-newest/bin/python -m pip install --quiet --editable '.[dev]'
 	$(VENV)-newest/bin/python $(PYTEST)
 
-# Job code that uses large libraries. The tests install them on first use.
+# Tests that take long, and job code that uses large libraries, which they install on first use.
 test-slow: $(VENV)/.dev
 	@.ci/apt-install --for-tests
 	$(BIN)/python -m pytest -q tests/slow

@@ -1,1 +1,1 @@
-"""Tests that install large libraries. `make test-slow` runs them."""
+"""Tests that install large libraries, or take long for other reasons. `make test-slow` runs them."""
