@@ -6,6 +6,7 @@ and a walk from the back misses none.
 
 import math
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
@@ -18,7 +19,7 @@ E = TypeVar("E", bound=Entry)
 
 Progress = Callable[[int, int], object]  # Takes the entries looked at so far, and their total.
 
-_FIRST_READ, _MOST_READ, _MOST_BYTES = 16, 2000, 2**20
+_FIRST_READ, _MOST_READ, _MOST_BYTES = 16, 2000, 2**21
 # Redis walks a list from its nearer end for each entry that is taken, so deep steps take fewer.
 _FEWEST_TAKEN, _MOST_TAKEN, _MOST_WALKED = 80, 500, 21_000_000
 
@@ -105,11 +106,16 @@ class Sweep:
         moves, seen = self._choose(source, move, entries, 0)
         while seen:
             stop = start + len(seen)
-            entries = job_lists.read(self._server, source.jobs, stop - 1, min(stop + _next_width(seen), end))
+            width = _next_width(seen)
+            if len(seen) < len(entries) - 1:  # That step was full, and what it did not need is read again.
+                width = min(width, len(seen) * 9 // 8 + 2)
+            entries = job_lists.read(self._server, source.jobs, stop - 1, min(stop + width, end))
             if entries[:1] != seen[-1:]:  # The list has shifted, so some may have slipped past.
                 break
-            taken, expected = self._take(source.jobs, start, stop, moves), len(moves)
-            moves, seen = self._choose(source, move, entries[1:], stop)
+            with ThreadPoolExecutor(1) as aside:  # A deep step is slow, so choose the next one meanwhile.
+                taking, expected = aside.submit(self._take, source.jobs, start, stop, moves), len(moves)
+                moves, seen = self._choose(source, move, entries[1:], stop)
+                taken = taking.result()
             start, end = stop - taken, end - taken
             if self.is_done or (taken == expected and start == end):
                 return
