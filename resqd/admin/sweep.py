@@ -21,7 +21,7 @@ Progress = Callable[[int, int], object]  # Takes the entries looked at so far, a
 
 _FIRST_READ, _MOST_READ, _MOST_BYTES = 16, 2000, 2**21
 # Redis walks a list from its nearer end for each entry that is taken, so deep steps take fewer.
-_FEWEST_TAKEN, _MOST_TAKEN, _MOST_WALKED = 80, 500, 21_000_000
+_FEWEST_TAKEN, _MOST_TAKEN, _MOST_WALKED = 50, 500, 14_000_000
 
 
 class Source(NamedTuple, Generic[E]):
