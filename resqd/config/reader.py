@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -46,7 +46,7 @@ def load(file: Path | None, overrides: Mapping[tuple[str, ...], object] | None =
         for parent in parents:
             target = target.setdefault(parent, {})
         target[key] = value
-    return parse(table, file or DEFAULT_FILE)
+    return replace(parse(table, file or DEFAULT_FILE), is_from_file=file is not None)
 
 
 def parse(table: dict[str, Any], file: Path) -> Config:

@@ -155,7 +155,7 @@ class Code(Section):
     preload: str = setting(
         values.choice("auto", "true", "false"),
         "`true` imports job code once and forks; `false` has each worker import for itself. `auto` preloads "
-        "unless importing leaves a socket, a database file or a Python thread open.",
+        "unless importing leaves something that workers cannot share, such as a socket or a thread.",
         "auto",
     )
 
@@ -309,7 +309,7 @@ class Daemon(Section):
         example="30s",
     )
     start_timeout: float = setting(
-        values.span(0.1), "How long imports and start hooks may take, and stop hooks too.", "90s"
+        values.span(0.1), "How long imports and start hooks may take, and a worker's exit too.", "90s"
     )
     dead_after: float = setting(
         values.span(1), "The silence after which another host recovers this one's jobs.", "60s"
@@ -332,7 +332,8 @@ class Log(Section):
 
     level: str = setting(
         values.choice("debug", "info", "warning", "error", "critical", warn="warning"),
-        "`debug`, `info`, `warning`, `error` or `critical`. Successes and job output are `info`.",
+        "`debug`, `info`, `warning`, `error` or `critical`. Successes and what jobs print are `info`, but "
+        "their standard error is always logged.",
         "info",
     )
     format: str = setting(
@@ -358,6 +359,7 @@ class Web(Section):
 @dataclass(frozen=True, kw_only=True)
 class Config(Section):
     file: Path
+    is_from_file: bool = field(default=True, compare=False)  # Else `file` only stands for the defaults.
     table: dict[str, Any] = field(repr=False)  # As read, for handing to child processes.
 
     redis: Redis = section(Redis)

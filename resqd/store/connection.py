@@ -6,10 +6,9 @@ from urllib.parse import urlsplit
 
 from redis import Redis
 from redis.backoff import NoBackoff
-from redis.connection import Connection, ConnectionPool, parse_url
+from redis.connection import Connection, parse_url
 from redis.exceptions import RedisError
 from redis.retry import Retry
-from redis.sentinel import Sentinel
 
 from resqd.config import read_secret, redis_url, settings
 from resqd.errors import ConfigError, StoreError
@@ -95,18 +94,16 @@ def _credentials(given: settings.Credentials) -> dict[str, str]:
 def _find_primary(sentinel: settings.Sentinel) -> tuple[str, int]:
     tls = bool(sentinel.tls or sentinel.ca_file or sentinel.cert_file)
     options: dict[str, Any] = _basics(_SENTINEL_TIMEOUT) | _credentials(sentinel) | _PLAIN
-    options["connection_class"] = TlsConnection if tls else Connection
     problems = []
     for host, port in sentinel.addresses:
-        # One at a time, because older redis-py neither says why a Sentinel failed nor survives a refusal.
-        pool = ConnectionPool(host=host, port=port, **options)
-        asked = Sentinel([(host, port)], sentinel_kwargs={"connection_pool": pool})
+        link: Any = (TlsConnection if tls else Connection)(host=host, port=port, **options)
         try:
-            asked.sentinels[0].ping()
-            primary: tuple[str, int] = asked.discover_master(sentinel.master)
-            return primary
+            link.send_command("SENTINEL", "GET-MASTER-ADDR-BY-NAME", sentinel.master)
+            if found := link.read_response():
+                return found[0].decode(), int(found[1])
+            problems.append(f"Sentinel {host}:{port} monitors no primary of that name")
         except RedisError as error:
             problems.append(f"Sentinel {host}:{port}: {error}")
         finally:
-            pool.disconnect()
+            link.disconnect()
     raise StoreError(f"cannot find Redis primary {sentinel.master!r}: " + "; ".join(problems))

@@ -17,6 +17,7 @@ _STEP = 200  # Few enough that Redis is never blocked for long.
 class Delayed(NamedTuple):
     second: bytes
     entry: bytes  # Abridged if it is large; see lua/lib/abridge.lua.
+    digest: str | None = None  # If set, the entry moves only if all of its bytes have this SHA-1.
 
 
 def promote(server: Server) -> float | None:
@@ -64,8 +65,8 @@ def route(entry: bytes, suffix: str, whole: bytes | None = None) -> Addressed:
 
 
 def move_delayed(server: Server, moves: Sequence[tuple[Delayed, Move]]) -> None:
-    tables = [as_table(delayed.entry, move) for delayed, move in moves]
-    server.run("move_delayed", moves=tables, seconds=[delayed.second for delayed, _ in moves])
+    tables = [as_table(one.entry, move) | {"second": one.second, "digest": one.digest} for one, move in moves]
+    server.run("move_delayed", moves=tables)
 
 
 def shorten_waits(server: Server) -> Iterator[None]:

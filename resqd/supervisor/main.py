@@ -117,7 +117,7 @@ def _build(
     ControlSocket(loop, state.socket, supervisor.on_request)
     loop.on_signals([*ipc.CONTROL_SIGNALS, signal.SIGCHLD], supervisor.on_signal)
     threading.excepthook = partial(_on_bug, loop, supervisor)
-    file = str(config.file) if config.file.exists() else None
+    file = str(config.file) if config.is_from_file else None
     log.info("daemon.starting", version=VERSION, daemon=daemon, config=file, redis=server.name)
     return supervisor, {
         "heartbeat": heartbeat.run,

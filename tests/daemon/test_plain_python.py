@@ -25,7 +25,9 @@ def test_multiprocessing_with_every_start_method(daemon, redis, ledger, virtuale
         from concurrent.futures import ProcessPoolExecutor
         from ledger import record
 
-        def square(n): return n * n
+        def square(n):
+            resqd.default_client().enqueue("Squared", n, queue="elsewhere")
+            return n * n
 
         @resqd.job("Pool")
         def pool(method):
@@ -42,6 +44,7 @@ def test_multiprocessing_with_every_start_method(daemon, redis, ledger, virtuale
     redis.push("Script")
     daemon.configure(jobs={"virtualenv": virtualenv}).start().until(lambda: redis.stat("processed") == 4)
     assert (redis.failures(), ledger.values()) == ([], [[4, 9]] * 3 + [[16, []]])
+    assert [job["args"] for job in redis.queued("elsewhere")] == [[2], [3]] * 3 + [[4]]
     daemon.stop()
 
 

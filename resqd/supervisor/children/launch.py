@@ -50,6 +50,8 @@ def recipe(
         if not os.access(python, os.X_OK):
             raise ConfigError(f"{where}: virtualenv: {python} is missing, or this user cannot run it")
         environment |= {"VIRTUAL_ENV": str(home), "PATH": f"{home}/bin:{environment.get('PATH', os.defpath)}"}
+    # A Python that a job starts must enqueue to this daemon's Redis, not to the one in the system's file.
+    environment["RESQD_CONFIG"] = str(config.file) if config.is_from_file else os.devnull
     environment |= code.environment
     if code.environment_file:
         environment |= read_environment(code.environment_file)

@@ -1,6 +1,7 @@
 """Turns resque-scheduler's delayed entries into queued jobs."""
 
 from contextlib import suppress
+from hashlib import sha1
 
 from resqd.errors import InvalidPayload, error_name
 from resqd.logs import log
@@ -50,4 +51,5 @@ class DelayedMover:
             report = ErrorReport.bounded(error_name(InvalidPayload), str(error), [])
             log.error("delayed.invalid", id=job.id, error=report.error)
             record = failure_record(whole.entry, job, report, self._worker, len(whole.entry) < LARGE)
-            return whole, Outcome("fail", record)
+            digest = sha1(whole.entry, usedforsecurity=False).hexdigest()
+            return one._replace(digest=digest), Outcome("fail", record)
