@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -69,17 +69,17 @@ class Failed:
         Skips records that name no job or queue, and (unless named by ref) those that resque-web has retried.
         """
         source = self._source(where)
-        sweep = Sweep(self._server, where, dry_run, progress, source.jobs.size)
-        if where.ref is None:
-            sweep.forwards(source, partial(self._requeue, again=False))
-        else:
-            sweep.backwards(source, partial(self._requeue, again=True))
+        with closing(Sweep(self._server, where, dry_run, progress, source.jobs.size)) as sweep:
+            if where.ref is None:
+                sweep.forwards(source, partial(self._requeue, again=False))
+            else:
+                sweep.backwards(source, partial(self._requeue, again=True))
         return sweep.change
 
     def remove(self, where: Filter, dry_run: bool = False, progress: Progress | None = None) -> Change:
         source = self._source(where)
-        sweep = Sweep(self._server, where, dry_run, progress, source.jobs.size)
-        sweep.backwards(source, lambda _: REMOVED)
+        with closing(Sweep(self._server, where, dry_run, progress, source.jobs.size)) as sweep:
+            sweep.backwards(source, lambda _: REMOVED)
         return sweep.change
 
     def _source(self, where: Filter) -> Source[Failure]:

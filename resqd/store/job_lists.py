@@ -95,7 +95,12 @@ def read(server: Server, jobs: JobList, start: int, stop: int) -> list[bytes]:
 
 
 def take(
-    server: Server, jobs: JobList, start: int, stop: int, moves: Sequence[tuple[bytes, Move]]
+    server: Server,
+    jobs: JobList,
+    start: int,
+    stop: int,
+    moves: Sequence[tuple[bytes, Move]],
+    leaves_gaps: bool = False,
 ) -> list[bytes]:
     """Send on those of the entries that are still between `start` and `stop`, and return them."""
     taken = server.run(
@@ -105,9 +110,23 @@ def take(
         second=jobs.second,
         first=start,
         last=stop - 1,
+        leaves_gaps=leaves_gaps,
         moves=[as_table(*move) for move in moves],
     )
     return [moves[number][0] for number in taken]
+
+
+def may_have_gaps(server: Server, jobs: JobList) -> bool:
+    """Only the failed list may, since nobody takes jobs from it; see lua/lib/gaps.lua."""
+    return jobs.key == server.keys.failed
+
+
+def is_gap(entry: bytes) -> bool:
+    return entry.startswith(b'{"failed_at":"1970/01/01 00:00:00 UTC","payload":{"class":"resqd.Gap"')
+
+
+def close_gaps(server: Server, count: int, near: int) -> int:
+    return int(server.run("close_gaps", count=count, near=near))
 
 
 def as_table(entry: bytes, move: Move) -> dict[str, object]:

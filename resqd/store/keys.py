@@ -42,6 +42,7 @@ class Keys:
         self.reply = f"{own}1:reply:"  # the answer to one request
         self.waiting = f"{own}1:waiting"  # sorted set of retries by due time; see lib/waiting.lua
         self.latest_delay = f"{own}1:latest-delay"  # sorted set of one: when the latest delay there began
+        self.gaps = f"{own}1:gaps"  # hash: the open gaps in the failed list; see lib/gaps.lua
         self.parked = f"{own}1:parked"  # list of what a key of the wrong type would not take
         self.schedules = f"{own}1:schedules"  # hash: the time of each schedule's last tick
         self.schedule_runs = f"{own}1:schedule-runs"  # hash: when each schedule last enqueued its job

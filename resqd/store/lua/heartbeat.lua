@@ -4,7 +4,7 @@
 --       with_workers   whether to refresh its workers' heartbeats in Resque's hash
 -- Returns {whether Redis is full, parked writes, {daemon, silence, ...}}. A daemon is listed only if
 -- this one has beaten without a break for all of that silence, so an outage makes nobody look dead.
--- uses: clock, date, full, write, expiry
+-- uses: clock, date, full, write, expiry, gaps
 
 local MOST_CHORES = 500
 local daemon, time, was_full = args.daemon, now(), is_full()
@@ -38,6 +38,8 @@ end
 for _, key in ipairs(redis.call('ZRANGEBYSCORE', KEY.expiries, '-inf', seconds(time), 'LIMIT', 0, MOST_CHORES)) do
   delete_now(key)
 end
+
+close_abandoned_gaps(time)
 
 local parked = redis.call('LLEN', KEY.parked)
 for _ = 1, math.min(parked, MOST_CHORES) do

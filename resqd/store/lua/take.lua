@@ -1,11 +1,11 @@
 -- Takes entries out of a list or sorted set, and carries out a move for each.
 -- Entries are known by their bytes, so one that has gone, or has left that part of a list, is left alone.
 -- args: key, kind (its type), second (if it holds delayed entries), first, last (the indexes to look at),
---       moves (see lib/move.lua)
+--       moves (see lib/move.lua), leaves_gaps (for the caller to close; see lib/gaps.lua)
 -- Returns the numbers of the moves that it made, counted from 0.
--- uses: write, move
+-- uses: write, gaps, move
 
-local GAP, key, first, moves, taken = 'resqd:taken', args.key, args.first, args.moves, {}
+local key, first, moves, taken = args.key, args.first, args.moves, {}
 carry_on_when_full()
 
 local function make(number)
@@ -27,7 +27,7 @@ for number = #moves, 1, -1 do
   table.insert(wanted[entry], number)
 end
 
--- A list cannot remove by index. So leave gaps and close them in one pass, all from the nearer end.
+-- Redis walks to an index, and looks for gaps, from the end that it is given. So give it the nearer.
 local size = redis.call('LLEN', key)
 local is_rear = 2 * first > size
 for i, entry in ipairs(redis.call('LRANGE', key, first, args.last)) do
@@ -37,6 +37,10 @@ for i, entry in ipairs(redis.call('LRANGE', key, first, args.last)) do
     make(number)
   end
 end
-if taken[1] then redis.call('LREM', key, is_rear and -#taken or #taken, GAP) end
+if taken[1] and args.leaves_gaps then
+  note_open_gaps(#taken)
+elseif taken[1] then
+  redis.call('LREM', key, is_rear and -#taken or #taken, GAP)
+end
 if args.second then forget_if_empty(args.second) end
 return taken

@@ -113,7 +113,8 @@ def spawn(
 
 def _library_folders() -> dict[str, str]:
     folders = {}
-    for name in _LIBRARIES.split():
+    compiled = [name for name in list(sys.modules) if name.endswith("__mypyc")]  # Where tomli keeps its code.
+    for name in [*_LIBRARIES.split(), *compiled]:
         if (found := find_spec(name)) and found.origin:
             folders[name] = str(Path(found.origin).parents[bool(found.submodule_search_locations)])
     return folders
