@@ -1,4 +1,4 @@
-"""The main thread's event loop: descriptors, signals and calls from other threads, all in one cursor."""
+"""The main thread's event loop: descriptors, signals and calls from other threads, all in one place."""
 
 import selectors
 import signal
