@@ -35,6 +35,11 @@ class Target:
         shape = CallShape.from_description(description.shape) if description.shape else None
         return cls(name, description.delivery, shape)
 
+    @property
+    def fixed_lock(self) -> str | None:
+        """The name of the lock that all of its calls share, if it has a `lock_identity`."""
+        return self.lock_identity and _digest(self.lock_identity)
+
     def using(self, options: Options) -> "Target":
         return replace(self, delivery=self.delivery.changed(options))
 
@@ -77,8 +82,8 @@ class Target:
         return payloads
 
     def _lock(self, call: Call) -> str:
-        if self.lock_identity:
-            return _digest(self.lock_identity)
+        if lock := self.fixed_lock:
+            return lock
         name, args = self.name, _arguments(self.shape.simplest(call) if self.shape else call)
         if is_wrapped := name == activejob.WRAPPER:  # The wrapper itself differs each time, in its id.
             name, _, args = activejob.unwrap(list(args))

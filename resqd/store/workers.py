@@ -34,6 +34,12 @@ def other_workers(server: Server) -> dict[str, str]:
     return {worker: text(beat or b"") for worker, beat in zip(ids, beats, strict=True)}
 
 
+def other_records(server: Server) -> list[bytes]:
+    """What the workers of other Resques have stored about the jobs that they are running."""
+    keys = [server.keys.worker + worker for worker in other_workers(server)]
+    return list(filter(None, server.call("MGET", *keys))) if keys else []
+
+
 def counts(server: Server) -> tuple[int, int]:
     """Resque's counts of runs, and of failures."""
     runs, failures = server.call("MGET", server.keys.processed_count, server.keys.failed_count)

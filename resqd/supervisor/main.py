@@ -95,7 +95,7 @@ def _build(
         server, outage, ids.worker_id(os.getpid(), "scheduler", ["delayed"]), state.known_schedules
     )
     wakeup = Wakeup(server, outage, alertness.renew, check_leases)
-    housekeeper = Housekeeper(server, check_leases)
+    housekeeper = Housekeeper(server, check_leases, scheduler.locks)
     check_inbox = Inbox(server, daemon, executor, loop, table).check
 
     supervisor = Supervisor(

@@ -19,8 +19,8 @@ def held(redis):
     return len(redis.keys("resque:resqd:1:unique:*"))
 
 
-def audit(server, queue="default", between_steps=lambda: None):
-    for _ in stale_locks.audit(server, queue):
+def audit(server, queue="default", between_steps=lambda: None, schedule_locks=()):
+    for _ in stale_locks.audit(server, queue, schedule_locks):
         between_steps()
 
 
@@ -101,3 +101,35 @@ def test_a_job_that_ruby_may_be_running_keeps_its_lock_until_it_expires(
     audit(server)
     assert held(redis) == kept
     assert bool(redis.keys("*holders*") + redis.keys("*locked-queues")) == bool(kept)
+
+
+def test_a_schedule_fires_again_once_ruby_has_run_its_job(daemon, redis):
+    redis.client.sadd("resque:workers", "app1:7:ruby")
+    schedule = {"tick": {"job": "Report", "every": "200ms", "overlap": False, "queue": "ruby"}}
+    daemon.configure(schedule=schedule).start().await_event("schedule.fired")
+    assert redis.client.lpop("resque:queue:ruby")
+    daemon.await_event("schedule.fired", 2)
+
+
+def test_a_tick_keeps_its_lock_while_ruby_takes_and_runs_it(server, redis, client, monkeypatch):
+    monkeypatch.setattr(stale_locks, "_SHOWN_WITHIN", 0.2)
+    redis.client.sadd("resque:workers", "app1:7:default")
+    client.enqueue("Tick", unique=True)
+    client.enqueue("Other", unique=True)
+    tick, _ = map(json.loads, redis.client.lpop("resque:queue:default", 2))
+    names = [tick["resqd"]["unique"].partition(".")[0]]
+    missing = locks.missing
+
+    def show_only_now(*args):
+        redis.client.set("resque:worker:app1:7:default", json.dumps({"queue": "default", "payload": tick}))
+        return missing(*args)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(locks, "missing", show_only_now)
+        audit(server, schedule_locks=names)
+    audit(server, schedule_locks=names)
+    assert held(redis) == 2
+    redis.client.delete("resque:worker:app1:7:default")
+    audit(server, schedule_locks=names)
+    assert held(redis) == 1
+    assert client.enqueue("Tick", unique=True)

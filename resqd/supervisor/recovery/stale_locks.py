@@ -4,7 +4,8 @@ Only a search of every place at once proves that a job is gone, and that can blo
 only for jobs that two searches in short steps have both missed.
 """
 
-from collections.abc import Iterator
+import time
+from collections.abc import Collection, Iterator
 from itertools import chain, islice
 
 from resqd.logs import log
@@ -15,9 +16,10 @@ from resqd.wire.dates import read_time
 _STEP = 500
 _STEPS_OF_HOLDERS = 50  # Each search looks for some 50,000 jobs, which bounds the memory that it takes.
 _PRUNED_AFTER = 300  # Ruby takes a worker for dead after this silence.
+_SHOWN_WITHIN = 2.0  # Another Resque's worker takes a job first, and only then records that it is running it.
 
 
-def audit(server: Server, queue: str) -> Iterator[None]:
+def audit(server: Server, queue: str, schedule_locks: Collection[str] = ()) -> Iterator[None]:
     """Check each lock that was taken for a queue. It yields after each short step."""
     batches = locks.holders(server, queue)
     for first in batches:
@@ -25,11 +27,35 @@ def audit(server: Server, queue: str) -> Iterator[None]:
         for batch in chain([first], islice(batches, _STEPS_OF_HOLDERS)):
             suspects.update(batch)
             yield
-        if not _is_served_elsewhere(server, queue):
-            yield from _clear_suspects(server, queue, suspects)
-            yield from _clear_suspects(server, queue, suspects)
+        if _is_served_elsewhere(server, queue):
+            ticks = {one for one in suspects if one.decode().partition(".")[0] in schedule_locks}
+            yield from _release_finished(server, queue, ticks)
+        else:
+            yield from _search_twice(server, queue, suspects)
         if suspects:
             yield from _release(server, queue, suspects)
+
+
+def _release_finished(server: Server, queue: str, ticks: set[bytes]) -> Iterator[None]:
+    """A schedule whose job another Resque runs would otherwise fire only each time that its lock expires."""
+    suspects = _not_running_elsewhere(server, ticks)
+    yield from _search_twice(server, queue, suspects)
+    if gone := suspects and set(locks.missing(server, queue, suspects)):
+        shown_by = time.monotonic() + _SHOWN_WITHIN
+        while time.monotonic() < shown_by:
+            time.sleep(0.002)
+            yield
+        locks.release(server, list(_not_running_elsewhere(server, gone)))
+
+
+def _not_running_elsewhere(server: Server, holders: set[bytes]) -> set[bytes]:
+    records = workers.other_records(server) if holders else []
+    return {holder for holder in holders if not any(holder in record for record in records)}
+
+
+def _search_twice(server: Server, queue: str, suspects: set[bytes]) -> Iterator[None]:
+    yield from _clear_suspects(server, queue, suspects)
+    yield from _clear_suspects(server, queue, suspects)
 
 
 def _clear_suspects(server: Server, queue: str, suspects: set[bytes]) -> Iterator[None]:

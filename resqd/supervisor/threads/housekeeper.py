@@ -17,8 +17,10 @@ _REST_FACTOR = 9  # It rests this many times as long as it has worked.
 class Housekeeper:
     """The heartbeat reports trouble with Redis, so here a task that fails just starts again next round."""
 
-    def __init__(self, server: Server, check_leases: Callable[[], None]) -> None:
-        self._server, self._check_leases = server, check_leases
+    def __init__(
+        self, server: Server, check_leases: Callable[[], None], schedule_locks: Callable[[], set[str]]
+    ) -> None:
+        self._server, self._check_leases, self._schedule_locks = server, check_leases, schedule_locks
         self._tasks: dict[Hashable, Iterator[None]] = {}
         self._cursor = plugin_locks.START
         self._leases_at = time.monotonic() + _LEASES_EVERY
@@ -50,8 +52,9 @@ class Housekeeper:
         self._tasks.setdefault(delayed.shorten_waits, delayed.shorten_waits(self._server))
 
     def _audit_locks(self) -> None:
+        schedule_locks = self._schedule_locks()
         for queue in locks.locked_queues(self._server):
-            self._tasks.setdefault(queue, stale_locks.audit(self._server, queue))
+            self._tasks.setdefault(queue, stale_locks.audit(self._server, queue, schedule_locks))
 
     def _scan_keys(self) -> None:
         self._cursor, found = plugin_locks.scan(self._server, self._cursor)

@@ -26,6 +26,10 @@ class Scheduler:
         self._known = self._read_known()
         self.schedules: list[Timer] = []
 
+    def locks(self) -> set[str]:
+        """The names of the locks that keep a schedule's runs apart."""
+        return {timer.lock for timer in self.schedules if timer.lock}
+
     def wake(self) -> None:
         self._wake.set()
 

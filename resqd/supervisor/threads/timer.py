@@ -41,6 +41,7 @@ class Timer:
         self._name, self._schedule, self._target = name, schedule, target_of(name, schedule, job)
         # A change to any of these makes it a new schedule, which does not fire for the past.
         self.key = json.dumps([name, schedule.job, schedule.cron, schedule.timezone, schedule.every])
+        self.lock = self._target.fixed_lock
         self._tick: schedules.Tick | None = None
         self._due = self._try_at = 0.0
 
