@@ -2,14 +2,15 @@
 
 import re
 
+# No possessive `+` follows a group: Debian 12's Python 3.11.2 matches those wrongly.
 _ENTRY = re.compile(
     r"""
-    [^\S\n]*+ (?:export[^\S\n]+)?+
+    [^\S\n]*+ (?>(?:export[^\S\n]+)?)
     (?:
         (?: '(?P<quoted_name>[^'=\n]+)' | (?P<name>[^'=\#\s][^=\#\s]*) ) [^\S\n]* =
         (?:
-            [^\S\n]* '(?P<single>(?:\\.|[^'\\])*+)'
-          | [^\S\n]* "(?P<double>(?:\\.|[^"\\])*+)"
+            [^\S\n]* '(?P<single>(?:\\.|[^'\\])*)'
+          | [^\S\n]* "(?P<double>(?:\\.|[^"\\])*)"
           | (?![^\S\n]*['"]) (?P<bare>[^\n]*)
         )
       | \w*+  # A name without a value sets nothing.

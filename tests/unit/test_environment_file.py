@@ -39,7 +39,7 @@ def test_it_agrees_with_python_dotenv(text):
 def test_a_file_as_people_write_it(tmp_path):
     text = (
         "\ufeff# Secrets\nPASSWORD=  # optional\nCOLOUR=#fff\nexport URL = a#b # why\nA='x # y'\nB=$A${A}\n"
-        'KEY="one\ntwo\\nthree \\"3\\""\nDIR=C:\\new\n'
+        'KEY="one\ntwo\\nthree \\"3\\""\nDIR=C:\\new\nexport_dir=/srv\n'
     )
     (file := tmp_path / "env").write_text(text, newline="\r\n")
     assert read_environment(file) == dotenv_values(file, interpolate=False)
@@ -51,6 +51,7 @@ def test_a_file_as_people_write_it(tmp_path):
         "B": "$A${A}",
         "KEY": 'one\ntwo\nthree "3"',
         "DIR": "C:\\new",
+        "export_dir": "/srv",
     }
 
 
