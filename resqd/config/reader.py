@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from resqd.config import environment_file, hints, redis_url
-from resqd.config.settings import Config, Section, Setting
+from resqd.config.declaration import Section, Setting
+from resqd.config.settings import Config
 from resqd.errors import ConfigError
 
 DEFAULT_FILE = Path("/etc/resqd.toml")

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import fields
 from typing import NamedTuple
 
-from resqd.config.settings import Config, Section, Setting
+from resqd.config.declaration import Section, Setting
+from resqd.config.settings import Config
 
 INTRO = (
     "resqd reads the TOML file `/etc/resqd.toml`, or the one that `--config` or `RESQD_CONFIG` names. "
