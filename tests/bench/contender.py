@@ -34,7 +34,8 @@ class Contender(ABC):
 
     def produce(self, stage, manner, count):
         """Enqueue "singly", in "bulk" or as a "trickle" with its own client; returns the seconds taken."""
-        return float(stage.run([*self.producer(), manner, count], self.environment))
+        output = stage.run([*self.producer(), manner, count], self.environment)
+        return float(output.split()[-1])  # Sidekiq 7 logs before it.
 
     def fill(self, stage):
         self.produce(stage, "bulk", stage.setup.jobs)
