@@ -17,7 +17,7 @@ from resqd.store.queues import Destination, Enqueue
 from resqd.wire import activejob, metadata, payload
 from resqd.wire.priority import members, with_priority
 
-_BYTES_PER_COMMAND = 2**20  # So that none blocks Redis for long.
+_BYTES_PER_COMMAND = 2**18  # Small enough to travel as one argument, and to block Redis only briefly.
 
 
 @dataclass(frozen=True)
