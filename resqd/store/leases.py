@@ -46,6 +46,7 @@ class Exchange:
     lanes: Sequence[Lane] = ()
     batch_size: int = 1
     look_for_more: bool = False
+    done_size: int = 1
 
 
 @dataclass

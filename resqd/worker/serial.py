@@ -40,6 +40,7 @@ class SerialWorker:
         self._endings = Endings(context)
         self._runner = Runner(context.control)
         self._report: Report | None = None  # Of the last batch, until Redis has it.
+        self._size = 0  # Of the last batch.
         self._want = 1
         self._most = _WEIGHTED_BATCH_JOBS if context.pool.weights else _BATCH_JOBS
         self.forker: ForkPerJob | None = None
@@ -54,7 +55,7 @@ class SerialWorker:
         while not control.is_retiring:
             slot.begin_claim()
             want = min(self._want, claimer.jobs_left) if control.is_open else 0
-            jobs = claimer.claim(Exchange((), self._reports(), [_LANE] if want else (), want, was_idle))
+            jobs = claimer.claim(self._exchange(want, was_idle))
             began, self._report, was_idle = slot.begin_batch(claimer.number), None, not jobs
             if jobs:
                 self._work(*jobs[0], began)
@@ -69,6 +70,12 @@ class SerialWorker:
     def tasks(self) -> Iterator[tuple[Slot, "asyncio.Task[Any]"]]:
         if task := self._runner.task:
             yield self._slot, task
+
+    def _exchange(self, want: int, look_for_more: bool) -> Exchange:
+        lanes = [_LANE] if want else []
+        if self._report and self._report.done == self._size:
+            return Exchange([_LANE], [], lanes, want, look_for_more, done_size=self._size)
+        return Exchange([], self._reports(), lanes, want, look_for_more)
 
     def _reports(self) -> list[Report]:
         return [self._report] if self._report else []
@@ -85,6 +92,7 @@ class SerialWorker:
     def _work(self, queue: str, payloads: list[bytes], began: float) -> None:
         """Run a batch, and size the next by this one's pace."""
         samples: dict[str, bytes] = {}
+        self._size = len(payloads)
         self._report, growth = self._run_batch(queue, payloads, samples)
         running_job.set(None)
         started = self._report.done + bool(self._report.outcome)

@@ -46,6 +46,9 @@ class Batch:
     is_limited: bool
     settled: int = 0
 
+    def __post_init__(self):
+        self.given = len(self.jobs)
+
 
 @dataclass
 class Lease:
@@ -88,9 +91,10 @@ class Machine(RuleBasedStateMachine):
         batches = lease.batches if lease else {}
         endings = {lane: ending for lane, ending in endings.items() if lane in batches}
         free = [lane for lane in LANES[worker] if lane in endings or lane not in batches]
-        done = [lane for lane, (count, _) in endings.items() if count and worker == "concurrent"]
+        done = [lane for lane, (count, _) in endings.items() if count >= batches[lane].given]
         reports = [self.report(lease, lane, *ending) for lane, ending in endings.items() if lane not in done]
         exchange = Exchange(done, reports, free[:want], want if worker == "serial" else 1)
+        exchange.done_size = batches[done[0]].given if done else 1
         claimed = self.send(worker, number, exchange)
         if not lease:
             assert claimed is None
@@ -252,3 +256,18 @@ def test_the_scripts_match_the_model(redis, limit):
         lambda: Machine(redis, server, limit),
         settings=settings(**options, suppress_health_check=list(HealthCheck)),
     )
+
+
+@pytest.mark.parametrize(("kept", "processed", "left"), [(None, 4, 0), (4, 4, 0), (3, 3, 1)])
+def test_a_batch_that_succeeded_whole_is_counted_once_even_if_trimmed(redis, kept, processed, left):
+    server, sources = Server.at(redis.url), Sources.of(["q"])
+    redis.client.rpush("resque:queue:q", *"abcd")
+    leases.register(server, "serial", "daemon", 60, 0, {})
+    leases.claim(server, "serial", 1, Exchange(lanes=["0"], batch_size=4), sources, has_places=False)
+    if kept:
+        leases.trim(server, "serial", Position("0", 1, 2), kept)
+    leases.claim(server, "serial", 2, Exchange(done=["0"], done_size=4), sources, has_places=False)
+    assert int(redis.client.get("resque:stat:processed")) == processed
+    assert redis.client.llen("resque:queue:q") == left
+    assert not redis.client.hexists(f"{OWN}lease:serial", "trimmed")
+    assert not leases.read(server, "serial").batches

@@ -1,7 +1,8 @@
 -- Ends the batches that a worker has finished, and moves new ones into its lease, one for each free lane.
 -- Repeating a number returns the same jobs.
 -- args: worker, number
---       done            the lanes whose batch was one job, which succeeded
+--       done            the lanes whose whole batch succeeded
+--       done_size       how many jobs each of those was given
 --       reports         how other batches ended, each with its `lane`; see lib/lease.lua
 --       lanes           the free lanes, to be filled in this order
 --       batch_size      the most jobs for a lane; above 1, there is only one lane
@@ -56,10 +57,10 @@ local shown_key = KEY.shown_lanes .. args.worker
 local is_plain = redis.call('EXISTS', shown_key, KEY.holders, KEY.any_unique, KEY.verdicts, KEY.plugin_locks) == 0
 
 local reports = args.reports
-if is_plain and not args.has_places then
-  lease.runs = args.done[1] and redis.call('HDEL', lease.key, unpack(args.done)) or 0
+if is_plain and not args.has_places and not lease.is_trimmed then -- This spares reading their payloads.
+  lease.runs = args.done[1] and args.done_size * redis.call('HDEL', lease.key, unpack(args.done)) or 0
 else
-  for _, lane in ipairs(args.done) do reports[#reports + 1] = { lane = lane, done = 1 } end
+  for _, lane in ipairs(args.done) do reports[#reports + 1] = { lane = lane, done = args.done_size } end
 end
 local ended = {}
 for i, report in ipairs(reports) do

@@ -2,14 +2,15 @@
 --   v          2, the version of this format
 --   owner      its daemon
 --   number     the number of its last claim
+--   trimmed    present while it has a batch that was trimmed, which only a worker with one lane can
 --   0, 1, ...  the batch of each lane that has one; see `pack_batch`
 -- uses: names, write, unique, finish, limits, verdicts, lease_v1
 
 local function open_lease(worker)
   local key = KEY.lease .. worker
-  local field = redis.call('HMGET', key, 'owner', 'number')
+  local field = redis.call('HMGET', key, 'owner', 'number', 'trimmed')
   if not field[1] then return open_v1_lease(worker) end
-  return { key = key, worker = worker, daemon = field[1], number = tonumber(field[2]), runs = 0 }
+  return { key = key, worker = worker, daemon = field[1], number = tonumber(field[2]), is_trimmed = field[3], runs = 0 }
 end
 
 -- A batch is a run of MessagePack values:
@@ -117,5 +118,5 @@ local function end_batch(lease, batch, report)
   end
   give_back(batch, batch.settled, #interrupted)
   if batch.place then redis.pcall('SREM', KEY.running .. base_name(batch.source), batch.place) end
-  redis.call('HDEL', lease.key, batch.lane)
+  redis.call('HDEL', lease.key, batch.lane, 'trimmed')
 end
