@@ -80,7 +80,8 @@ def delayed(server: Server, start: int | None = None) -> Iterator[tuple[float, J
 def first_due(server: Server) -> float | None:
     """The earliest time for which a delayed job or a retry waits."""
     sets = [one for one in _measure(server, [server.keys.waiting, server.keys.delayed_seconds]) if one.size]
-    return min((float(server.call("ZRANGE", one.key, 0, 0, "WITHSCORES")[1]) for one in sets), default=None)
+    firsts = [server.call("ZRANGE", one.key, 0, 0, "WITHSCORES") for one in sets]
+    return min((float(first[1]) for first in firsts if first), default=None)  # A set may have emptied since.
 
 
 def count_seconds(server: Server) -> int:
