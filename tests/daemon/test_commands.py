@@ -20,7 +20,19 @@ def ask(daemon, name, *args, **options):
 
 def on_terminal(daemon, *words, interrupt_at=None):
     ours, theirs = pty.openpty()
-    argv = [*RESQD, *words, "--config", daemon.file]
+    # A suite that was started in the background ignores SIGINT, and would pass that on.
+    argv = [
+        "env",
+        "--default-signal=INT",
+        "timeout",
+        "--foreground",
+        "--signal=KILL",
+        "60",
+        *RESQD,
+        *words,
+        "--config",
+        daemon.file,
+    ]
     environment = daemon.environment | {"TERM": "xterm", "COLUMNS": "100"}
     with subprocess.Popen(argv, stdout=theirs, stderr=theirs, env=environment) as process:
         os.close(theirs)
