@@ -1,4 +1,4 @@
-"""Draws results as an SVG bar chart, one panel for each measure."""
+"""Draws results as an SVG bar chart, one panel for each measure whose target is set against all peers."""
 
 from html import escape
 
@@ -14,7 +14,7 @@ TEXT, OURS, THEIRS = "#767f89", "#2f81f7", "#959da6"
 def svg(results):
     shapes, y = [], 0
     for measure, samples in results.items():
-        if len(samples) < 2 or not measure.in_summary:
+        if len(samples) < 2 or not any(target.against is targets.PEERS for target in measure.targets):
             continue
         medians = targets.medians(samples)
         better = "more" if measure.more_is_better else "less"
