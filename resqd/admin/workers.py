@@ -14,7 +14,6 @@ from resqd.wire.payload import parse_leniently
 
 T = TypeVar("T")
 
-_PRUNED_AFTER = 300  # Ruby unregisters a worker whose heartbeat is older than this.
 _PATIENCE = 5.0
 _KILLED_WITHIN = 7.0
 
@@ -92,7 +91,7 @@ class Workers:
             )
             job.ref = worker
             job.id, job.attempt = summary.get("id", job.id), summary.get("attempt", job.attempt)
-        is_silent = now - (read_time(text(stored.heartbeat)) or now) > _PRUNED_AFTER
+        is_silent = now - (read_time(text(stored.heartbeat)) or now) > workers.PRUNED_AFTER
         return Worker(worker, host, list(filter(None, queues.split(","))), daemon, is_silent, job)
 
 

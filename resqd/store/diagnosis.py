@@ -73,7 +73,7 @@ def _plugin_locks(server: Server, selectors: list[QueueSelector]) -> Iterator[st
 def _payloads(server: Server, queue: str) -> list[bytes] | None:
     """A queue's jobs, with or without a priority, or None if there are too many to read."""
     found = []
-    for key in (server.keys.queue + queue, server.keys.queue + queue + server.suffix):
+    for key in server.queue_keys(queue):
         command = "ZRANGE" if server.call("TYPE", key) == b"zset" else "LRANGE"
         if server.call(command, key, _MOST_JOBS, _MOST_JOBS):
             return None

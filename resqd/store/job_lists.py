@@ -48,9 +48,7 @@ def parked(server: Server) -> JobList:
 
 def of_queues(server: Server, queues: Sequence[str]) -> list[tuple[JobList, JobList]]:
     """Each queue's plain jobs, and those with a priority."""
-    found = _measure(
-        server, [server.keys.queue + name + end for name in queues for end in ("", server.suffix)]
-    )
+    found = _measure(server, [key for name in queues for key in server.queue_keys(name)])
     return [
         # A sorted set without the suffix may be jesque's schedule.
         (plain._replace(size=0) if plain.kind == "zset" else plain, ranked._replace(is_highest_first=True))

@@ -22,7 +22,7 @@ def holders(server: Server, queue: str) -> Iterator[list[bytes]]:
 
 def search(server: Server, queue: str) -> Iterator[list[bytes]]:
     """The holders among a queue's jobs, in short steps. It can miss a job that moves meanwhile."""
-    for key in _queue_keys(server, queue):
+    for key in server.queue_keys(queue):
         yield from _search_from_the_end(server, key)
     for lease in server.run("list_leases"):
         yield server.run("find_holders", lease=lease)[0]
@@ -31,7 +31,7 @@ def search(server: Server, queue: str) -> Iterator[list[bytes]]:
 
 def missing(server: Server, queue: str, suspects: Collection[bytes]) -> list[bytes]:
     """Those whose jobs are nowhere. This is exact, because it is one step, however long that takes."""
-    keys = [*_queue_keys(server, queue), server.keys.waiting]
+    keys = [*server.queue_keys(queue), server.keys.waiting]
     return list(server.run("missing_holders", holders=list(suspects), keys=keys))
 
 
@@ -42,10 +42,6 @@ def still_holding(server: Server, queue: str, suspects: list[bytes]) -> list[byt
 
 def release(server: Server, gone: list[bytes], only_expired: bool = False) -> int:
     return int(server.run("release_locks", holders=gone, only_expired=only_expired))
-
-
-def _queue_keys(server: Server, queue: str) -> list[str]:
-    return [server.keys.queue + queue, server.keys.queue + queue + server.suffix]
 
 
 def _search_from_the_end(server: Server, key: str) -> Iterator[list[bytes]]:

@@ -65,6 +65,10 @@ class Server:
         seconds, micros = self.call("TIME")
         return int(seconds) + int(micros) / 1e6
 
+    def queue_keys(self, queue: str) -> tuple[str, str]:
+        """The keys of a queue's plain jobs, and of those with a priority."""
+        return self.keys.queue + queue, self.keys.queue + queue + self.suffix
+
     def is_full(self) -> bool:
         return bool(self.run("is_full"))
 

@@ -6,6 +6,7 @@ from resqd.model.ids import is_own_worker
 from resqd.store.server import Server, text
 
 _STEP = 500  # Workers to a script call.
+PRUNED_AFTER = 300  # Ruby unregisters a worker whose heartbeat is older than this.
 
 
 class Registration(NamedTuple):

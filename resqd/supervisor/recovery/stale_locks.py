@@ -15,7 +15,6 @@ from resqd.wire.dates import read_time
 
 _STEP = 500
 _STEPS_OF_HOLDERS = 50  # Each search looks for some 50,000 jobs, which bounds the memory that it takes.
-_PRUNED_AFTER = 300  # Ruby takes a worker for dead after this silence.
 _SHOWN_WITHIN = 2.0  # Another Resque's worker takes a job first, and only then records that it is running it.
 
 
@@ -91,7 +90,7 @@ def _is_served_elsewhere(server: Server, queue: str) -> bool:
 
 def _is_alive(server: Server, heartbeat: str) -> bool:
     beat = read_time(heartbeat)  # Only Ruby's workers have one.
-    return beat is None or server.now() - beat < _PRUNED_AFTER
+    return beat is None or server.now() - beat < workers.PRUNED_AFTER
 
 
 def _parts(holders: list[bytes]) -> list[list[bytes]]:
